@@ -1,0 +1,3 @@
+from spamnb.cli.entry import main
+
+main()

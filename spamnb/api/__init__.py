@@ -1,0 +1,1 @@
+"""Learn, classify and explain: the one pipeline that every command calls."""

@@ -1,0 +1,162 @@
+"""Learn a Maildir account from where its owner keeps each mail, by docs/training.md's rules."""
+
+import os
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spamnb.api.account import EXCLUDED, Folder, folders_of, glances_at, messages_at
+from spamnb.api.learner import Learner
+from spamnb.errors import UsageError
+from spamnb.sources import maildir
+from spamnb.sources.message import HAM, SPAM
+from spamnb.sources.reader import Reader
+from spamnb.sources.roles import JUNK
+from spamnb.store import accounts
+from spamnb.store.accounts import ORIGIN, AccountMemory, Glance, Place
+from spamnb.store.training import DIRECT
+
+KEPT_BY_EXPIRY = 1000
+NOWHERE = Place()
+
+
+class Copy(NamedTuple):
+    """One file of a mail."""
+
+    folder: str
+    role: str
+    is_read: bool
+    path: str
+    glance: Glance
+
+
+def learn_account(
+    learner: Learner,
+    reader: Reader,
+    account: str,
+    junk: Sequence[str],
+    excluded: Sequence[str],
+    expire_days: float | None,
+) -> dict[Folder, int]:
+    """Returns each folder with its number of mails."""
+    folders = folders_of(account, junk, excluded)
+    if not any(folder.role == JUNK for folder in folders):
+        names = ", ".join(folder.name for folder in folders)
+        raise UsageError(f"{account} has no junk folder among: {names}; name it with --junk NAME")
+    learner.finish()
+    sync = AccountSync(learner, reader, account, folders)
+    sync.run(expire_days)
+    return {folder: sync.counts[folder] for folder in folders}
+
+
+class AccountSync:
+    def __init__(self, learner: Learner, reader: Reader, account: str, folders: list[Folder]):
+        self.learner, self.store, self.reader = learner, learner.store, reader
+        self.account = os.path.realpath(account)
+        self.keys = {folder: os.path.relpath(folder.path, account) for folder in folders}
+        self.roles = {key: folder.role for folder, key in self.keys.items()}
+        self.memory = AccountMemory(self.store, account)
+        self.places = self.memory.places()
+        self.lessons = accounts.lessons(self.store)
+        self.taught_in = accounts.taught_in(self.store)
+        self.counts: Counter[Folder] = Counter()
+
+    def run(self, expire_days: float | None = None) -> None:
+        seen = self.scan()
+        moved, to_learn = {}, {}
+        for identity, copies in seen.items():
+            before = self.places.get(identity, NOWHERE)
+            now = Place(frozenset([copy.folder for copy in copies]), before.sorted)
+            if now != before:
+                moved[identity] = now
+            if not self.is_held(identity, before, now):
+                label = self.label_for(identity, copies, before)
+                if label and label != self.lessons.get(identity, (None,))[0]:
+                    to_learn[identity] = (copies[0].path, label)
+        self.learner.learn_all(messages_at(self.reader, to_learn.values()), ORIGIN)
+        for identity in to_learn.keys() - self.learner.given.keys():
+            moved.pop(identity, None)  # it slipped away, so the next run must see the move again
+        self.memory.update_places(moved)
+        self.settle_missing(self.places.keys() - seen.keys(), expire_days)
+
+    def scan(self) -> dict[bytes, list[Copy]]:
+        """Every mail in the junk and ham folders. Only files that are new are read."""
+        files = {}
+        for folder, key in self.keys.items():
+            for entry in maildir.entries(folder.path):
+                if "T" not in entry.flags and "D" not in entry.flags:
+                    self.counts[folder] += 1
+                    if folder.role in (JUNK, HAM):
+                        files[os.fsencode(f"{key}/{entry.name}/{entry.inode}")] = key, entry
+        glances = self.memory.glances()
+        unread = {entry.path: name for name, (_, entry) in files.items() if name not in glances}
+        new = {unread[path]: glance for path, glance in glances_at(self.reader, unread)}
+        self.memory.update_glances(new, glances.keys() - files.keys())
+        glances |= new
+        seen = defaultdict(list)
+        for name, (key, entry) in files.items():
+            if glance := glances.get(name):
+                copy = Copy(key, self.roles[key], "S" in entry.flags, entry.path, glance)
+                seen[glance.identity].append(copy)
+        return seen
+
+    def is_held(self, identity: bytes, before: Place, now: Place) -> bool:
+        """What the user taught or forgot directly holds until the mail is in another folder."""
+        if self.lessons.get(identity, (None, None))[1] != DIRECT:
+            return False
+        known = set(before.folders)
+        if folder := self.taught_in.get(identity):
+            key = os.path.relpath(folder, self.account)
+            if key in self.roles:
+                known = known | {key} if key in now.folders else {key}
+        if not known or now.folders <= known:
+            return True
+        accounts.release(self.store, identity)
+        return False
+
+    def label_for(self, identity: bytes, copies: list[Copy], before: Place) -> str | None:
+        """What the mail's place says that it is, if it says anything."""
+        arrived, since = copies[0].glance.arrived, self.learner.since
+        if since and arrived and arrived < since and identity not in self.lessons:
+            return None
+        junk = [copy for copy in copies if copy.role == JUNK]
+        is_read_ham = any(copy.is_read and copy.role == HAM for copy in copies)
+        if not junk:
+            was_junk = any(self.roles.get(folder) == JUNK for folder in before.folders)
+            is_new_here = any(copy.folder not in before.folders for copy in copies)
+            return HAM if is_read_ham or (was_junk and is_new_here) else None
+        was_ham = self.lessons.get(identity, (None,))[0] == HAM
+        is_users_word = was_ham or any(
+            copy.is_read or not (copy.glance.marked or before.sorted) for copy in junk
+        )
+        if is_read_ham and is_users_word:
+            self.learner.note(f"left out {junk[0].path}: the same mail is also in a ham folder")
+        if is_read_ham:
+            return None if is_users_word else HAM
+        return SPAM if is_users_word else None
+
+    def settle_missing(self, missing: set[bytes], expire_days: float | None) -> None:
+        """Deleting a mail does not unlearn it. Excluding its folder does, and so may time."""
+        now = time.time()
+        gone = {identity: self.places[identity] for identity in sorted(missing)}
+        noticed = {
+            i: place._replace(gone_since=now) for i, place in gone.items() if not place.gone_since
+        }
+        gone |= noticed
+        ours = [
+            identity for identity in gone if self.lessons.get(identity, (None, ""))[1] == ORIGIN
+        ]
+        unlearned = {i for i in ours if all(self.roles.get(f) == EXCLUDED for f in gone[i].folders)}
+        if expire_days is not None:
+            left = Counter(self.store.label_counts())
+            left.subtract(str(self.lessons[identity][0]) for identity in unlearned)
+            for identity in sorted(ours, key=lambda identity: gone[identity].gone_since or now):
+                label, since = str(self.lessons[identity][0]), gone[identity].gone_since or now
+                is_due = now - since >= expire_days * 86400 and identity not in unlearned
+                if is_due and left[label] > KEPT_BY_EXPIRY:
+                    left[label] -= 1
+                    unlearned.add(identity)
+        self.store.remove([self.store.known([identity])[identity].id for identity in unlearned])
+        self.learner.tally["forgotten"] += len(unlearned)
+        self.memory.update_places(noticed, unlearned)

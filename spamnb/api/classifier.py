@@ -1,0 +1,95 @@
+"""Classify and explain with a saved model. It takes no lock and writes nothing."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+
+from spamnb.api.explanation import Explanation, explain_columns, explain_words
+from spamnb.api.verdicts import Judge, Result, with_thresholds
+from spamnb.api.workers import batches, in_parallel
+from spamnb.arrays import Floats, Tokens
+from spamnb.bayes.model import Model
+from spamnb.bayes.settings import Settings
+from spamnb.bayes.token_model import TokenModel
+from spamnb.columns import Columns
+from spamnb.errors import UsageError
+from spamnb.sources.message import Message
+from spamnb.store.model_file import read_model
+from spamnb.store.paths import model_path
+from spamnb.text.mime import Mail, parse
+from spamnb.text.tokens import TOKENIZER_VERSION, Words
+
+
+class Classifier:
+    def __init__(
+        self,
+        model: Model,
+        spam_threshold: float | None = None,
+        ham_threshold: float | None = None,
+        guarded: bool = False,
+    ) -> None:
+        self.model = model
+        self.is_stale = (
+            isinstance(model.scorer, TokenModel) and model.tokenizer != TOKENIZER_VERSION
+        )
+        settings = with_thresholds(model.settings, spam_threshold, ham_threshold)
+        guarded |= (spam_threshold, ham_threshold) != (None, None)
+        self.judge = Judge(model.labels, settings, guarded)
+        self.judge.can_tell &= not self.is_stale
+
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str] | None = None,
+        spam_threshold: float | None = None,
+        ham_threshold: float | None = None,
+        guarded: bool = False,
+    ) -> "Classifier":
+        """The model at `path`, or else the one that the command would use."""
+        return cls(read_model(model_path(path)), spam_threshold, ham_threshold, guarded)
+
+    @classmethod
+    def untrained(cls) -> "Classifier":
+        return cls(Model(Settings(), {}, TokenModel.empty(), TOKENIZER_VERSION))
+
+    def caveat(self) -> str | None:
+        """Why verdicts are held back, if they are."""
+        if self.is_stale:
+            return "every verdict is unsure until `spamnb train` refits the model for this version"
+        return self.judge.caveat()
+
+    def classify(self, message: bytes | str) -> Result:
+        """Bytes are a mail as it is stored; a string is text alone."""
+        return self.classify_batch([Message("", message)])[0]
+
+    def classify_all(self, messages: Iterable[Message]) -> Iterator[Result]:
+        """In order, in constant memory, and on all cores if there are many."""
+        for sources, log_odds in in_parallel(self.score_batch, batches(messages)):
+            yield from self.judge.results(sources, log_odds)
+
+    def classify_batch(self, batch: Sequence[Message]) -> list[Result]:
+        return self.judge.results(*self.score_batch(batch))
+
+    def score_batch(self, batch: Sequence[Message]) -> tuple[list[str], Floats]:
+        words = Words([mail_of(message.data) for message in batch], self.model.settings.plain)
+        return [message.source for message in batch], self.log_odds(words.tokens())
+
+    def log_odds(self, evidence: Tokens | Columns) -> Floats:
+        """By message and label, against the first label."""
+        if isinstance(evidence, Tokens) != isinstance(self.model.scorer, TokenModel):
+            raise UsageError(
+                f"this is a {self.model.settings.kind} model, which cannot read that input;"
+                " give it what it was trained on, or choose another with -m"
+            )
+        log_odds = self.model.scorer.log_odds(evidence)  # type: ignore[arg-type]
+        return log_odds if self.judge.can_tell else self.judge.no_opinion(len(log_odds))
+
+    def explain(self, message: bytes | str, source: str = "") -> Explanation:
+        words = Words([mail_of(message)], self.model.settings.plain)
+        return explain_words(self.model, self.judge, words, source, self.log_odds(words.tokens()))
+
+    def explain_rows(self, sources: list[str], columns: Columns) -> Iterator[Explanation]:
+        return explain_columns(self.model, self.judge, columns, sources, self.log_odds(columns))
+
+
+def mail_of(data: bytes | str) -> Mail:
+    return Mail.of_text(data) if isinstance(data, str) else parse(data)[0]

@@ -1,0 +1,98 @@
+"""Teach a learner from sources: mail goes one message at a time, and a table goes whole."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from itertools import count
+
+from spamnb.api.learner import Learner
+from spamnb.charsets import encode
+from spamnb.columns import FeatureTable
+from spamnb.sources.labelled import Item, Source, Sources
+from spamnb.sources.message import Message
+from spamnb.sources.rows import labelled_features, labelled_texts, texts
+from spamnb.sources.table import Table
+from spamnb.store.tables import DIGEST_BYTES, ORIGIN, Tables, row_identity
+
+
+def learn_from(learner: Learner, sources: Sources, chosen: list[Source]) -> None:
+    tables: list[tuple[Table, str | None]] = []
+    learner.learn_all(mail_among(sources.read_all(chosen), tables))
+    for table, label in tables:
+        with sources.reader.going_on():
+            learn_table(learner, table, sources, label)
+
+
+def forget_from(learner: Learner, sources: Sources, chosen: list[Source]) -> None:
+    tables: list[tuple[Table, str | None]] = []
+    learner.forget_all(mail_among(sources.read_all(chosen), tables))
+    stored = Tables(learner.store)
+    for table, _ in tables:
+        if learner.settings.reads_features:
+            digest = stored.digest_of(table.path) or features_digest(
+                labelled_features(table, sources.columns, None)
+            )
+        else:
+            digest = stored.digest_of(table.path) or texts_digest(unlabelled_texts(table, sources))
+        rows = stored.drop(digest)
+        learner.tally["forgotten" if rows else "never learned"] += rows or 1
+
+
+def mail_among(items: Iterable[Item], tables: list[tuple[Table, str | None]]) -> Iterator[Message]:
+    for item in items:
+        if isinstance(item, Message):
+            yield item
+        else:
+            tables.append(item)
+
+
+def learn_table(learner: Learner, table: Table, sources: Sources, label: str | None) -> None:
+    stored = Tables(learner.store)
+    if learner.settings.reads_features and table.sample:
+        digest = learn_features(learner, labelled_features(table, sources.columns, label))
+    else:
+        digest = learn_texts(learner, labelled_texts(table, sources.columns, label))
+    if not table.sample:
+        sources.reader.note(f"{table.path} is empty: it holds no rows")
+    learner.tally["replaced"] += stored.assign(table.path, digest)
+
+
+def learn_texts(learner: Learner, messages: list[Message]) -> bytes:
+    digest, numbers = texts_digest(messages), count()
+    learner.finish()
+    for records in learner.records(messages):
+        rows = [
+            record._replace(identity=row_identity(record.identity, digest, next(numbers)))
+            for record in records
+        ]
+        learner.take(rows, ORIGIN)
+    return digest
+
+
+def learn_features(learner: Learner, table: FeatureTable) -> bytes:
+    digest = features_digest(table)
+    table = table._replace(label_names=list(map(learner.label_for, table.label_names)))
+    if Tables(learner.store).put_features(digest, table):
+        learner.learned.update(table.label_counts())
+    else:
+        learner.tally["already known"] += len(table.labels)
+    return digest
+
+
+def unlabelled_texts(table: Table, sources: Sources) -> list[Message]:
+    return [message for message, _ in texts(table, table.text_column(*sources.columns))]
+
+
+def texts_digest(messages: list[Message]) -> bytes:
+    """Without the labels, so that the same rows under other labels move and are not added."""
+    digest = sha256()
+    for message in messages:
+        digest.update(encode(" ".join(str(message.data).split())) + b"\n")
+    return digest.digest()[:DIGEST_BYTES]
+
+
+def features_digest(table: FeatureTable) -> bytes:
+    digest = sha256(encode(repr(table.label_names)) + table.labels.tobytes())
+    for name, column in sorted(table.columns.items()):
+        digest.update(encode(repr((name, column.categories))))
+        digest.update((column.codes if column.numbers is None else column.numbers).tobytes())
+    return digest.digest()[:DIGEST_BYTES]

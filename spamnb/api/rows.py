@@ -1,0 +1,59 @@
+"""A table's rows, as a model wants them."""
+
+from collections.abc import Iterator
+from itertools import islice, tee
+
+from spamnb.api.classifier import Classifier
+from spamnb.api.explanation import Explanation
+from spamnb.api.verdicts import Result
+from spamnb.bayes.feature_model import FeatureModel
+from spamnb.columns import Columns
+from spamnb.errors import DataError
+from spamnb.sources.delimited import Row
+from spamnb.sources.message import ColumnChoice
+from spamnb.sources.rows import features, texts
+from spamnb.sources.table import Table
+
+ROWS_AT_ONCE = 20_000
+
+
+def classify_table(
+    classifier: Classifier, table: Table, choice: ColumnChoice
+) -> Iterator[tuple[Result, list[str]]]:
+    """Each row's result, with its cells."""
+    if isinstance(classifier.model.scorer, FeatureModel):
+        for sources, rows, columns in feature_batches(classifier.model.scorer, table):
+            results = classifier.judge.results(sources, classifier.log_odds(columns))
+            yield from zip(results, (cells for _, cells in rows), strict=True)
+        return
+    ahead, behind = tee(texts(table, table.text_column(*choice)))
+    verdicts = classifier.classify_all(message for message, _ in ahead)
+    yield from zip(verdicts, (cells for _, (_, cells) in behind), strict=True)
+
+
+def explain_table(
+    classifier: Classifier, table: Table, choice: ColumnChoice
+) -> Iterator[Explanation]:
+    if isinstance(classifier.model.scorer, FeatureModel):
+        for sources, _, columns in feature_batches(classifier.model.scorer, table):
+            yield from classifier.explain_rows(sources, columns)
+        return
+    for message, _ in texts(table, table.text_column(*choice)):
+        yield classifier.explain(message.data, message.source)
+
+
+def feature_batches(
+    model: FeatureModel, table: Table
+) -> Iterator[tuple[list[str], list[Row], Columns]]:
+    found = {name: table.find(name) for name in model.features}
+    wanted = {name: column for name, column in found.items() if column is not None}
+    if not found:
+        raise DataError("the model has no rows left; train it on a table first")
+    if missing := ", ".join(name for name in found if name not in wanted):
+        raise DataError(
+            f"{table.path} lacks columns that the model was trained on ({missing}); add them,"
+            " with empty cells where the values are unknown"
+        )
+    unread = table.rows()
+    while rows := list(islice(unread, ROWS_AT_ONCE)):
+        yield [f"{table.path}:{line}" for line, _ in rows], rows, features(table, rows, wanted)

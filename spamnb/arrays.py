@@ -1,0 +1,64 @@
+"""The arrays that pass between the tokenizer, the models and the store."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.groups import MESSAGE_BITS, TOKEN_BITS
+
+Hashes = NDArray[np.uint64]
+Indices = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+
+
+class Tokens(NamedTuple):
+    """The tokens of a batch, in any order and with repeats, and the message that each is in."""
+
+    hashes: Hashes
+    owners: Hashes
+    messages: int
+
+    @classmethod
+    def unpacked(cls, packed: Sequence[bytes], first: int = 0) -> "Tokens":
+        numbers = np.arange(first, first + len(packed), dtype=np.uint64)
+        owners = np.repeat(numbers, [len(tokens) // 8 for tokens in packed])
+        return cls(np.frombuffer(b"".join(packed), "<u8"), owners, len(packed))
+
+    def packed(self, repeats: bool) -> list[bytes]:
+        """Each message's sorted tokens, as the store keeps them."""
+        keys = in_order(self.owners << np.uint64(TOKEN_BITS) | self.hashes, repeats)
+        firsts = np.arange(self.messages + 1, dtype=np.uint64) << np.uint64(TOKEN_BITS)
+        edges = (np.searchsorted(keys, firsts) * 8).tolist()
+        data = (keys & np.uint64((1 << TOKEN_BITS) - 1)).astype("<u8", copy=False).tobytes()
+        return [data[start:end] for start, end in itertools.pairwise(edges)]
+
+    def keys(self, repeats: bool) -> Hashes:
+        """Token and message in one integer, sorted by token."""
+        return in_order(self.hashes << np.uint64(MESSAGE_BITS) | self.owners, repeats)
+
+
+def in_order(keys: Hashes, repeats: bool) -> Hashes:
+    keys.sort()
+    return keys if repeats else keys[opens_run(keys)]
+
+
+def opens_run(values: Hashes) -> Mask:
+    opens = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=opens[1:])
+    return opens
+
+
+def split_keys(keys: Hashes) -> tuple[Hashes, Indices, Indices]:
+    """The distinct tokens in sorted keys, the number of keys with each, and each key's message."""
+    hashes = keys >> np.uint64(MESSAGE_BITS)
+    firsts = np.flatnonzero(opens_run(hashes))
+    messages = (keys & np.uint64((1 << MESSAGE_BITS) - 1)).view(np.int64)
+    return hashes[firsts], np.diff(firsts, append=len(keys)), messages
+
+
+def counted(labels: Indices, names: list[str]) -> dict[str, int]:
+    return dict(zip(names, np.bincount(labels, minlength=len(names)).tolist(), strict=True))

@@ -1,0 +1,144 @@
+"""Fit a model of text. docs/model.md walks through it."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.arrays import Floats, Indices
+from spamnb.bayes.calibration import calibrate
+from spamnb.bayes.index import Block, Index, Postings
+from spamnb.bayes.settings import Settings
+from spamnb.bayes.token_model import TokenModel, damping, sizes
+from spamnb.groups import GROUPS
+
+MAX_MODEL_BYTES = 25_000_000
+ROUNDS = 2
+FIRST_WEIGHT = 0.1
+SAFE_MARGIN = 0.6
+SHORT_MESSAGE = 20
+
+
+def fit_tokens(index: Index, settings: Settings) -> TokenModel:
+    if index.label_count < 2:
+        return TokenModel.empty()
+    return (fit_textbook if settings.plain else fit_reweighted)(index, settings)
+
+
+def fit_textbook(index: Index, settings: Settings) -> TokenModel:
+    is_bernoulli = settings.kind == "bernoulli"
+    messages = np.bincount(index.labels, minlength=index.label_count)
+    bias = np.log(np.maximum(messages, 1e-10))
+    alpha = settings.smoothing(2 if is_bernoulli else index.vocabulary)
+    if is_bernoulli:
+        # Every absent word counts too. So all count as absent, and a present one makes up for it.
+        for block in index.blocks:
+            absent = messages - block.holders(index.label_count).astype(float)
+            bias += np.log((absent + alpha) / (messages + 2 * alpha)).sum(axis=0)
+    words = np.bincount(index.labels, index.lengths, index.label_count) + alpha * index.vocabulary
+
+    def likelihood(block: Block) -> Floats:
+        counts = (block.holders if is_bernoulli else block.counts)(index.label_count).astype(float)
+        rest = messages - counts + alpha if is_bernoulli else words
+        result: Floats = np.log((counts + alpha) / rest)
+        return result
+
+    model = assemble(index, likelihood)
+    return model._replace(bias=bias[1:] - bias[0], counts_repeats=not is_bernoulli)
+
+
+def fit_reweighted(index: Index, settings: Settings) -> TokenModel:
+    """Count again and again, each time giving more weight to the messages that were hard."""
+    is_bernoulli = settings.kind == "bernoulli"
+    alpha = np.float32(settings.smoothing(2 if is_bernoulli else index.vocabulary))
+    lengths = np.maximum(index.lengths, SHORT_MESSAGE)
+    brevity = np.sqrt(lengths.mean() / lengths)
+    hardness = np.full(len(lengths), FIRST_WEIGHT)
+    for round_number in range(ROUNDS + 1):
+        weights, total = balanced(hardness * brevity, index.labels)
+        likelihood = partial(log_likelihood, alpha=alpha, total=total if is_bernoulli else None)
+        leads = leave_one_out(index, weights, likelihood)
+        if round_number < ROUNDS:
+            hardness += np.clip(1 - leads.min(axis=1) / SAFE_MARGIN, 0, 1)
+    scores = np.zeros((len(leads), index.label_count))
+    rivals = (index.labels[:, None] + np.arange(1, index.label_count)) % index.label_count
+    np.put_along_axis(scores, rivals, -leads, axis=1)
+    slope, bias = calibrate(scores, index.labels)
+    model = assemble(index, lambda block: likelihood(block.counts(index.label_count, weights)))
+    return model._replace(bias=bias, slope=slope, is_damped=True)
+
+
+def balanced(weights: Floats, labels: Indices) -> tuple[Floats, float]:
+    """The weights, scaled so that each label has the same total, and that total."""
+    totals = np.bincount(labels, weights)
+    return weights * (totals.mean() / totals[labels]), float(totals.mean())
+
+
+def log_likelihood(
+    counts: Floats, alpha: np.float32, total: float | None, left_out: Floats | float = 0
+) -> Floats:
+    """With equal totals the denominators cancel, but for Bernoulli's messages without the token."""
+    logs: Floats = np.log(np.maximum(counts - left_out, 0) + alpha)
+    return logs if total is None else logs - np.log(np.maximum(total - counts, 0) + alpha)
+
+
+def leave_one_out(index: Index, weights: Floats, likelihood: partial[Floats]) -> Floats:
+    """By message and rival label: its own label's lead, had the message not been learned."""
+    sums = np.zeros((index.label_count, len(GROUPS), len(weights)))
+    work = partial(block_leads, labels=index.label_count, weights=weights, likelihood=likelihood)
+    results = index.map(work, [block.shared for block in index.blocks])
+    for block, result in zip(index.blocks, results, strict=True):
+        sums[:, block.group] += result
+    leads: Floats = (sums[1:] * damping(sums[0])).sum(axis=1).T
+    return leads
+
+
+def block_leads(
+    postings: Postings, labels: int, weights: Floats, likelihood: partial[Floats]
+) -> Floats:
+    """By message: its evidence in this block, then its lead over each rival."""
+    messages, slots = postings.messages.astype(np.intp), postings.slots.astype(np.intp)
+    own_weights = weights.take(messages)
+    counts = postings._replace(slots=slots).counts(labels, own_weights)
+    own = likelihood(counts.take(slots), left_out=own_weights.astype(np.float32))
+    logs = likelihood(counts)
+    leads = [own - np.roll(logs, -shift, axis=1).take(slots) for shift in range(1, labels)]
+    return np.array([np.bincount(messages, own, len(weights)) for own in (sizes(leads), *leads)])
+
+
+def assemble(index: Index, likelihood: Callable[[Block], Floats]) -> TokenModel:
+    """The model whose weights are the ratios of these log likelihoods, by token and label."""
+    labels = index.label_count
+
+    def rows(block: Block) -> tuple[Floats, NDArray[np.uint16]]:
+        logs = likelihood(block)
+        return logs[:, 1:] - logs[:, :1], np.minimum(block.holders(labels), 0xFFFF).astype(
+            np.uint16
+        )
+
+    blocks = list(index.map(rows, index.blocks))
+    hashes = np.concatenate([np.empty(0, np.uint64), *(block.hashes for block in index.blocks)])
+    weights = np.concatenate([np.empty((0, labels - 1), np.float32), *(w for w, _ in blocks)])
+    holders = np.concatenate([np.empty((0, labels), np.uint16), *(h for _, h in blocks)])
+    del blocks
+    return pruned(TokenModel(hashes, weights, holders, np.zeros(labels - 1), 1.0, False, False))
+
+
+def evidence_of(model: TokenModel) -> Floats:
+    """How much each token tells: the size of its weight, and how often it was seen."""
+    seen = sum(model.holders.T, np.zeros(len(model.hashes), np.float32))
+    evidence: Floats = sizes(list(model.weights.T)) * np.log1p(seen)
+    return evidence
+
+
+def pruned(model: TokenModel) -> TokenModel:
+    size = model.hashes.nbytes + model.weights.nbytes + model.holders.nbytes
+    if size <= MAX_MODEL_BYTES:
+        return model
+    evidence = evidence_of(model)
+    dropped = len(evidence) - len(evidence) * MAX_MODEL_BYTES // size
+    keep = np.sort(np.argpartition(evidence, dropped)[dropped:])
+    return model._replace(
+        hashes=model.hashes[keep], weights=model.weights[keep], holders=model.holders[keep]
+    )

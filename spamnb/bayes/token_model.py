@@ -1,0 +1,100 @@
+"""A fitted model of text: one weight a token for each label after the first."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.arrays import Floats, Hashes, Indices, Tokens, split_keys
+from spamnb.groups import GROUP_SHIFT, GROUPS
+
+# Both are amounts of evidence: sums of the sizes of token weights.
+GROUP_ALLOWANCE = 20.0
+LEAST_EVIDENCE = 50.0
+
+
+class TokenModel(NamedTuple):
+    hashes: Hashes  # sorted
+    weights: Floats  # by token and label: the log likelihood ratio against the first label
+    holders: NDArray[np.uint16]  # by token and label: how many messages held it
+    bias: Floats
+    slope: float
+    is_damped: bool
+    counts_repeats: bool
+
+    @classmethod
+    def empty(cls) -> "TokenModel":
+        """What there is until two labels are trained."""
+        weights, holders = np.empty((0, 1), np.float32), np.empty((0, 2), np.uint16)
+        return cls(np.empty(0, np.uint64), weights, holders, np.zeros(1), 1.0, False, False)
+
+    def log_odds(self, tokens: Tokens) -> Floats:
+        """By message and label, against the first label."""
+        _, weights, cells = self.known(tokens)
+        sums = np.stack([by_cell(cells, column, tokens.messages) for column in weights.T], axis=-1)
+        scaled = sums * self.scales(weights, cells, tokens.messages)[..., None]
+        return with_first_label(sum(scaled, np.zeros(scaled.shape[1:])) + self.bias)
+
+    def shares(self, tokens: Tokens) -> tuple[Indices, Floats]:
+        """The rows of one message's known tokens, and what each adds to its log odds."""
+        rows, weights, cells = self.known(tokens)
+        shares = weights * self.scales(weights, cells, 1)[cells]
+        rows, firsts, repeats = np.unique(rows, return_index=True, return_counts=True)
+        return rows, with_first_label(shares[firsts] * repeats[:, None])
+
+    def known(self, tokens: Tokens) -> tuple[Indices, Floats, Indices]:
+        """For each known token of each message: its row, its weights, and its group and message."""
+        hashes, runs, messages = split_keys(tokens.keys(self.counts_repeats))
+        if not len(self.hashes):
+            return messages[:0], self.weights, messages[:0]
+        rows = np.minimum(np.searchsorted(self.hashes, hashes), len(self.hashes) - 1)
+        is_known = self.hashes[rows] == hashes
+        groups = (hashes >> np.uint64(GROUP_SHIFT)).view(np.int64)
+        known_runs = runs * is_known
+        cells = (
+            np.repeat(groups * tokens.messages, known_runs) + messages[np.repeat(is_known, runs)]
+        )
+        rows = np.repeat(rows, known_runs)
+        return rows, self.weights.take(rows, axis=0), cells
+
+    def scales(self, weights: Floats, cells: Indices, messages: int) -> Floats:
+        if not self.is_damped:
+            return np.ones((len(GROUPS), messages))
+        return self.slope * damping(by_cell(cells, sizes(list(weights.T)), messages))
+
+
+def sizes(log_ratios: Sequence[Floats]) -> Floats:
+    """How far each token sets the labels apart, given its ratios against one of them."""
+    if len(log_ratios) == 1:
+        return np.abs(log_ratios[0])
+    spread: Floats = np.max(log_ratios, axis=0, initial=0) - np.min(log_ratios, axis=0, initial=0)
+    return spread
+
+
+def damping(evidence: Floats) -> Floats:
+    """What a token's weight is multiplied by, from the evidence in each group of each message.
+
+    Tokens are not independent. Past its allowance a group counts by its square root, so forty
+    headers that say one thing cannot outvote the body. The score is then the share of all the
+    evidence that leans one way, which neither length nor unknown words can move.
+    """
+    factors = np.sqrt(GROUP_ALLOWANCE / np.maximum(evidence, GROUP_ALLOWANCE))
+    total = sum(factors * evidence, np.zeros(evidence.shape[1]))
+    scaled: Floats = factors / np.maximum(total, LEAST_EVIDENCE)
+    return scaled
+
+
+def by_cell(cells: Indices, values: Floats, messages: int) -> Floats:
+    sums = np.bincount(cells, values, len(GROUPS) * messages)
+    return sums.astype(float, copy=False).reshape(len(GROUPS), messages)
+
+
+def with_first_label(log_odds: Floats) -> Floats:
+    return np.concatenate([np.zeros((*log_odds.shape[:-1], 1)), log_odds], axis=-1)
+
+
+def probabilities(log_odds: Floats) -> Floats:
+    odds = np.exp(log_odds - log_odds.max(axis=-1, keepdims=True))
+    shares: Floats = odds / odds.sum(axis=-1, keepdims=True)
+    return shares

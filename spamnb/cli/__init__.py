@@ -1,0 +1,1 @@
+"""The commands: the only part that prints, exits, or imports click and rich."""

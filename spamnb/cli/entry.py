@@ -1,0 +1,69 @@
+"""Where the command starts. With only the standard library, so that a delivery cannot lose mail."""
+
+import gc
+import os
+import sys
+from contextlib import suppress
+from io import BufferedReader
+
+from spamnb.delivery.splice import PIECE_BYTES, spliced
+from spamnb.rfc822 import MAX_MESSAGE_BYTES
+
+TRY_AGAIN = 75
+
+
+def main() -> None:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its threads would cost every delivery, for nothing
+    gc.set_threshold(50_000)  # imports and batches make many objects, and few cycles
+    arguments = sys.argv[1:]
+    if is_delivery(arguments):
+        status = deliver(arguments)
+    else:
+        from spamnb.cli.main import run
+
+        status = run(arguments)
+    os._exit(status)  # all is flushed, and taking numpy apart would be a tenth of a delivery
+
+
+def is_delivery(arguments: list[str]) -> bool:
+    """A mistyped --passthrough counts too. Someone at a terminal who asks for help does not."""
+    is_meant = any(argument.lower().startswith(("--pass", "-pass")) for argument in arguments)
+    return is_meant and not ({"--help", "-h"} & set(arguments) and os.isatty(0))
+
+
+def deliver(arguments: list[str]) -> int:
+    """Write the mail with its header; or, whatever goes wrong, write it as it came."""
+    try:
+        for descriptor in (0, 1):
+            os.set_blocking(descriptor, True)
+        with open(0, "rb", closefd=False) as source, open(1, "wb", closefd=False) as out:
+            assert isinstance(source, BufferedReader)
+            head = source.read(MAX_MESSAGE_BYTES)
+            header = header_for(arguments, head)
+            if header:
+                out.writelines(spliced(header, head, source))
+            else:
+                out.write(head)
+                out.writelines(iter(lambda: source.read(PIECE_BYTES), b""))
+        return 0 if header else TRY_AGAIN
+    except BaseException as error:
+        complain(f"could not pass the mail on ({error}); it should be delivered again")
+        return TRY_AGAIN
+
+
+def header_for(arguments: list[str], head: bytes) -> bytes | None:
+    sys.stdout = sys.stderr  # nothing but the mail may reach standard output
+    try:
+        from spamnb.cli.main import run
+
+        headers: list[bytes] = []
+        run(arguments, delivery=(head, headers.append))
+        return headers[0] if headers else None
+    except BaseException as error:  # a Rust panic is no Exception
+        complain(f"{error!r}; the mail goes on unfiltered, so reinstall spamnb")
+        return None
+
+
+def complain(text: str) -> None:
+    with suppress(OSError):
+        os.write(2, f"spamnb: {text}\n".encode(errors="replace"))

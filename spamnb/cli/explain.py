@@ -1,0 +1,90 @@
+"""spamnb explain"""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+
+import click
+
+from spamnb.api.classifier import Classifier
+from spamnb.api.explanation import Explanation
+from spamnb.api.workers import batches, in_parallel
+from spamnb.cli import options
+from spamnb.cli.inputs import Inputs
+from spamnb.cli.output import note
+from spamnb.cli.results import as_dict
+from spamnb.sources.message import Message
+
+EXPLAINED_AT_ONCE = 32
+
+
+@click.command()
+@click.argument("sources", nargs=-1, type=options.PATH, metavar="[SRC]...")
+@options.model
+@options.as_json
+@click.option(
+    "--top", type=click.IntRange(0), default=8, metavar="N", help="Show N tokens each way."
+)
+@options.thresholds
+@options.files_from
+@options.columns
+def explain(
+    sources: tuple[str, ...],
+    model: str | None,
+    as_json: bool,
+    top: int,
+    spam_threshold: float | None,
+    ham_threshold: float | None,
+    files_from: tuple[str, ...],
+    text_column: str | None,
+    label_column: str | None,
+) -> int:
+    """Show what pushed each verdict one way or the other.
+
+    The bias and the tokens add up exactly to the verdict's log odds. --json lists every token.
+
+    \b
+    Example:
+      spamnb explain message.eml
+      spamnb explain --json message.eml | jq '.tokens[:5]'
+    """
+    classifier = Classifier.open(model, spam_threshold, ham_threshold)
+    if caveat := classifier.caveat():
+        note(caveat)
+    inputs = Inputs(sources, files_from, text_column, label_column)
+    if as_json:
+        for line in explanations(classifier, inputs, as_json_line):
+            sys.stdout.write(line)
+    else:
+        from spamnb.cli.explanation_view import Viewer
+
+        for text in explanations(classifier, inputs, Viewer(top)):
+            sys.stdout.write(text)
+    return inputs.failures.status
+
+
+def explanations(
+    classifier: Classifier, inputs: Inputs, render: Callable[[Explanation], str]
+) -> Iterator[str]:
+    """Rendered in the workers, since that is most of the work."""
+
+    def work(batch: list[Message]) -> str:
+        return "".join([render(classifier.explain(data, source)) for source, data, _ in batch])
+
+    for run in inputs.runs(classifier):
+        if isinstance(run, Iterator):
+            yield from in_parallel(work, batches(run, EXPLAINED_AT_ONCE))
+        else:
+            from spamnb.api.rows import explain_table
+
+            with inputs.reader.going_on():
+                yield from map(render, explain_table(classifier, run, inputs.columns))
+
+
+def as_json_line(explanation: Explanation) -> str:
+    sides = {"toward": explanation.toward, "against": explanation.against}
+    reasons = {
+        "bias": explanation.bias,
+        "tokens": [token._asdict() for token in explanation.tokens],
+    }
+    return json.dumps(as_dict(explanation.result) | sides | reasons) + "\n"

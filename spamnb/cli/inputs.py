@@ -1,0 +1,54 @@
+"""The sources of `classify` and `explain`, sorted into mail and tables."""
+
+import os
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby
+from typing import TYPE_CHECKING
+
+from spamnb.cli.options import paths_in
+from spamnb.cli.output import Failures, note
+from spamnb.sources.files import STDIN, open_bytes, start_reading
+from spamnb.sources.message import ColumnChoice, Message
+from spamnb.sources.not_mail import is_table
+from spamnb.sources.reader import Reader
+
+if TYPE_CHECKING:
+    from spamnb.api.classifier import Classifier
+    from spamnb.sources.table import Table
+
+
+class Inputs:
+    def __init__(
+        self, sources: Sequence[str], listings: Sequence[str], text: str | None, label: str | None
+    ) -> None:
+        self.failures, self.columns = Failures(), ColumnChoice(text, label)
+        self.reader = Reader(note, self.failures)
+        self.paths = (
+            chain(sources, *map(paths_in, listings)) if sources or listings else iter([STDIN])
+        )
+        if not (sources or listings) and os.isatty(0):
+            note("reading standard input; end it with Ctrl-D, or name a file")
+
+    def runs(self, classifier: "Classifier") -> Iterator["Iterator[Message] | Table"]:
+        """Each table, and each run of mail between them."""
+        reads_features = classifier.model.settings.reads_features
+        names = [*self.columns.names, *getattr(classifier.model.scorer, "features", ())]
+        for are_tables, paths in groupby(
+            self.paths, lambda p: reads_features or is_table(p, names)
+        ):
+            if are_tables:
+                yield from self.tables(paths, names)
+            else:
+                yield chain.from_iterable(map(self.reader.messages, paths))
+
+    def tables(self, paths: Iterator[str], names: list[str]) -> Iterator["Table"]:
+        from spamnb.sources.table import Table
+
+        for path in paths:
+            table = None
+            with self.reader.going_on(), open_bytes(path) as file:
+                table = Table(path, *start_reading(path, file), names)
+            if table and table.sample:
+                yield table
+            elif table:
+                note(f"{path} is empty: it holds no rows")

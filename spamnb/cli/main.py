@@ -1,0 +1,90 @@
+"""The command group, and the one place where errors become a line and a status."""
+
+import io
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+
+import click
+
+from spamnb import __version__
+from spamnb.cli.output import note
+from spamnb.errors import SpamnbError, UsageError, from_os_error
+
+COMMANDS = ("train", "classify", "explain", "evaluate", "info", "sort", "serve")
+BOGOFILTER_ERROR = 3
+INTERRUPTED, PIPE_CLOSED = 130, 141
+
+# The start of the mail that --passthrough holds, and where to hand its header.
+Delivery = tuple[bytes, Callable[[bytes], None]]
+
+
+class Commands(click.Group):
+    """Each is imported only when it runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"spamnb.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click would exit 1, which --exit-status means as "ham"
+            return PIPE_CLOSED
+        except KeyboardInterrupt:
+            return INTERRUPTED
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="spamnb", message="%(prog)s %(version)s")
+def spamnb() -> None:
+    """A naive Bayes spam filter that can explain each verdict.
+
+    \b
+    Example:
+      spamnb train --spam ~/Mail/Junk --ham ~/Mail/Inbox
+      spamnb classify message.eml
+      spamnb explain message.eml
+    """
+
+
+def run(arguments: list[str], delivery: Delivery | None = None) -> int:
+    """The exit status."""
+    status = status_of(arguments, delivery)
+    return (
+        BOGOFILTER_ERROR if "--exit-status" in arguments and status > BOGOFILTER_ERROR else status
+    )
+
+
+def status_of(arguments: list[str], delivery: Delivery | None) -> int:
+    error: SpamnbError
+    try:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        status = spamnb.main(arguments or ["--help"], "spamnb", standalone_mode=False, obj=delivery)
+        sys.stdout.flush()
+        return int(status or 0)
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except click.UsageError as wrong:
+        command = wrong.ctx.command_path if wrong.ctx else "spamnb"
+        error = UsageError(f"{' '.join(wrong.format_message().split())} See `{command} --help`.")
+    except OSError as failure:
+        error = from_os_error(failure)
+    except SpamnbError as failure:
+        error = failure
+    except Exception as bug:
+        if os.environ.get("SPAMNB_TRACEBACK"):
+            raise
+        error = SpamnbError(f"a bug: {bug!r}; please report it, with SPAMNB_TRACEBACK=1 set")
+    with suppress(OSError, ValueError, AttributeError):
+        sys.stdout.flush()
+    note(str(error))
+    return error.status

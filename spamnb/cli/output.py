@@ -1,0 +1,86 @@
+"""Notes, failures and progress, which all go to standard error."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from spamnb.errors import SpamnbError
+from spamnb.printable import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+REDRAW_SECONDS = 0.15
+
+
+def note(text: str) -> None:
+    if sys.stderr:
+        with suppress(OSError, ValueError):
+            print(f"spamnb: {printable(text)}", file=sys.stderr, flush=True)
+
+
+class Failures:
+    """Names each bad file as it comes, and keeps the status to end with."""
+
+    def __init__(self) -> None:
+        self.status = 0
+
+    def __call__(self, error: SpamnbError) -> None:
+        note(str(error))
+        self.status = self.status or error.status
+
+
+def console() -> "Console":
+    """Text is never read as markup, since much of it comes from mail."""
+    from rich.console import Console
+
+    is_terminal = sys.stdout.isatty()
+    return Console(
+        markup=False,
+        emoji=False,
+        highlight=False,
+        force_terminal=is_terminal,
+        width=None if is_terminal else 400,
+    )
+
+
+@contextmanager
+def progress(doing: str, wanted: bool = True) -> Iterator[Callable[[int], None]]:
+    """Counts messages on a terminal. It draws with no thread, since workers are forked."""
+    if not (wanted and sys.stderr and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = (doing, BarColumn(), "{task.completed:,.0f} messages", TimeElapsedColumn())
+    bar = Progress(
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=False,
+    )
+    task, drawn = bar.add_task(doing, total=None), time.monotonic()
+
+    def advance(count: int) -> None:
+        nonlocal drawn
+        bar.advance(task, count)
+        if time.monotonic() - drawn > REDRAW_SECONDS:
+            bar.start()
+            bar.refresh()
+            drawn = time.monotonic()
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def listed(counts: dict[str, int]) -> str:
+    """As in "120 spam and 300 ham"."""
+    *first, last = [f"{count:,} {name}" for name, count in counts.items()] or ["nothing"]
+    return f"{', '.join(first)} and {last}" if first else last

@@ -1,0 +1,1 @@
+"""The mail path: the header splice, Maildir moves and the spamd protocol."""

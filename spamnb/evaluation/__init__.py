@@ -1,0 +1,1 @@
+"""How well a model does: the protocols, the figures and the report."""

@@ -1,0 +1,112 @@
+"""The figures in words and rows, the same for the terminal and for the report."""
+
+from typing import NamedTuple
+
+from spamnb.evaluation.metrics import Figures
+from spamnb.printable import printable
+
+
+class Section(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    numbers: slice = slice(1, None)  # the columns to align on the right
+
+
+def percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{100 * share:.2f}%"
+
+
+def headline(figures: Figures) -> str:
+    text = f"Tested {figures['messages']:,} messages ({figures['protocol']})."
+    if figures["left_out"]:
+        text += f" Left out {figures['left_out']:,} that the model has learned."
+    return text
+
+
+def sections(figures: Figures) -> list[Section]:
+    confusion = figures["confusion"]
+    found = [
+        Section(
+            "Verdicts",
+            ["really", *(f"called {word}" for word in next(iter(confusion.values())))],
+            [[name, *(f"{count:,}" for count in row.values())] for name, row in confusion.items()],
+        ),
+        Section("Figures", ["", "", ""], figure_rows(figures), slice(1, 2)),
+        threshold_section(figures) if "thresholds" in figures else label_section(figures),
+    ]
+    if mistakes := figures["mistakes"]:
+        rows = [
+            [m["label"], m["verdict"], f"{m['probability']:.4f}", m["subject"], m["source"]]
+            for m in mistakes
+        ]
+        header = ["really", "called", "probability", "subject", "source"]
+        found.append(Section("Worst mistakes (check their labels)", header, rows, slice(2, 3)))
+    return [
+        section._replace(rows=[list(map(printable, row)) for row in section.rows])
+        for section in found
+    ]
+
+
+def figure_rows(figures: Figures) -> list[list[str]]:
+    rows = []
+    for key, name in (
+        (("ham_lost", "ham"), ("spam_missed", "spam")) if "thresholds" in figures else ()
+    ):
+        total = figures["labels"][name]["messages"]
+        low, high = map(percent, figures[f"{key}_interval"])
+        detail = f"{figures[key]:,} of {total:,}; 95% interval {low} to {high}"
+        rows.append(
+            [key.replace("_", " "), percent(figures[key] / total if total else None), detail]
+        )
+    rows += [[key, percent(figures[key]), ""] for key in ("accuracy", "precision", "recall")]
+    misranked = figures["misranked_percent"]
+    return [
+        *rows,
+        ["F1", percent(figures["f1"]), ""],
+        [
+            "misranked",
+            "n/a" if misranked is None else f"{misranked:.3f}%",
+            "100% less the ROC area",
+        ],
+    ]
+
+
+def threshold_section(figures: Figures) -> Section:
+    rows = [
+        [
+            f"{row['threshold']:.12g}{' (now)' * (row['threshold'] == figures['spam_threshold'])}",
+            f"{row['ham_lost']:,}",
+            f"{row['spam_missed']:,}",
+        ]
+        for row in figures["thresholds"]
+    ]
+    return Section("Other thresholds", ["--spam-threshold", "ham lost", "spam missed"], rows)
+
+
+def label_section(figures: Figures) -> Section:
+    rows = [
+        [
+            name,
+            f"{own['messages']:,}",
+            *(percent(own[key]) for key in ("precision", "recall", "f1")),
+        ]
+        for name, own in figures["labels"].items()
+    ]
+    return Section("By label", ["label", "messages", "precision", "recall", "F1"], rows)
+
+
+def threshold_advice(advice: Figures) -> str:
+    goal = f"at most {100 * advice['rate']:g}% of ham"
+    if advice["ham"] < advice["ham_needed"]:
+        return (
+            f"There is too little ham to tell which threshold loses {goal}:"
+            f" that takes {advice['ham_needed']:,}, and {advice['ham']:,} were tested."
+        )
+    if advice["threshold"] is None:
+        return f"No threshold loses {goal}; look for spam among the ham in the worst mistakes."
+    return (
+        f"To lose {goal}, with 95% confidence: `spamnb train --spam-threshold"
+        f" {advice['threshold']:.13g}`. Here it loses {advice['ham_lost']:,} ham"
+        f" and misses {advice['spam_missed']:,} spam."
+    )

@@ -1,0 +1,1 @@
+"""Paths and standard input, to messages and tables: lazily, and read-only."""

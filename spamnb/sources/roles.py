@@ -1,0 +1,44 @@
+"""What a mail folder is for, by the names that mail programs give it."""
+
+import re
+import unicodedata
+
+JUNK, TRASH, DRAFTS, SENT = "junk", "trash", "drafts", "sent"
+NAMES = {
+    JUNK: "junk|spam|junk mail|junk e-mail|junk email|junk-e-mail|junk-mail|junkmail|bulk mail"
+    "|spamverdacht|unerwünscht|indésirables|courrier indésirable|pourriel|correo no deseado"
+    "|posta indesiderata|lixo eletrônico|ongewenste e-mail|skräppost|roskaposti|спам"
+    "|нежелательная почта|迷惑メール|垃圾邮件|垃圾郵件|스팸함",
+    TRASH: "trash|bin|deleted|deleted items|deleted messages|papierkorb|gelöschte elemente"
+    "|gelöscht|corbeille|éléments supprimés|papelera|elementos eliminados|cestino|lixeira"
+    "|prullenbak|papperskorg|kosz|корзина|удаленные|ゴミ箱|已删除邮件|휴지통",
+    DRAFTS: "drafts|draft|templates|outbox|unsent messages|entwürfe|brouillons|borradores|bozze"
+    "|rascunhos|concepten|utkast|черновики|下書き|草稿|임시보관함",
+    SENT: "sent|sent items|sent mail|sent-mail|sent messages|gesendet|gesendete elemente"
+    "|gesendete objekte|envoyés|éléments envoyés|messages envoyés|enviados|elementos enviados"
+    "|inviati|posta inviata|verzonden|skickat|отправленные|送信済み|已发送|보낸편지함",
+}
+ROLES = {name: role for role, names in NAMES.items() for name in names.split("|")}
+
+
+def plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().strip("./").lower()
+
+
+def role_of(folder: str) -> str | None:
+    """A sub-folder has its parent's role, but a `Junk` in the trash is trash."""
+    roles = [ROLES.get(plain(level)) for level in folder.split("/")]
+    return TRASH if TRASH in roles else next(filter(None, roles), None)
+
+
+def role_of_file(name: str) -> str | None:
+    """For a folder or an mbox as named on disk: `.INBOX.Junk`, `Junk.sbd`, `Trash.mbox.gz`."""
+    bare = re.sub(r"(?i)(?:\.(?:mbox|mbx|sbd|gz|bz2|xz|zst))+$", "", name)
+    is_dotted = bare.lower().startswith((".", "inbox.", "[gmail]."))
+    return role_of(bare.replace(".", "/") if is_dotted else bare)
+
+
+def is_named(folder: str, given: str) -> bool:
+    """Whether the user means this folder, or one above it, by its name or its name on disk."""
+    own, wanted = (plain(name).replace(".", "/") for name in (folder, given))
+    return f"/{wanted}/" in f"/{own}/"

@@ -1,0 +1,116 @@
+"""A table's rows, as messages or as columns of features."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from spamnb.columns import Columns, FeatureTable
+from spamnb.errors import DataError, UsageError
+from spamnb.sources.delimited import Row
+from spamnb.sources.message import HAM, MAX_LABELS, SPAM, ColumnChoice, Message
+from spamnb.sources.numbers import column_of
+from spamnb.sources.table import SPAM_VALUES, SPAM_WORDS, Table, key_of
+
+
+def texts(table: Table, column: int) -> Iterator[tuple[Message, Row]]:
+    width = len(table.names)
+    is_last = column == width - 1
+    for line, row in table.rows():
+        # Cells past the last column are the rest of a text whose separators were not quoted.
+        if len(row) > width:
+            stray = [cell for cell in row[width:] if cell.strip()] if is_last else []
+            row = [*row[: width - 1], table.separator.join([row[width - 1], *stray])]
+        yield Message(f"{table.path}:{line}", row[column]), (line, row)
+
+
+def labelled_texts(table: Table, choice: ColumnChoice, label: str | None) -> list[Message]:
+    """With `label` for every row, or else with the table's own."""
+    if not table.sample:
+        return []
+    text = table.text_column(choice.text, choice.label)
+    if label is not None:
+        refuse_own_labels(table, choice, text)
+        return [message._replace(label=label) for message, _ in texts(table, text)]
+    column = table.label_column(choice.label, text)
+    messages, rows = zip(*texts(table, text), strict=True)
+    labels = labels_in(table, column, rows, is_text=True)
+    return [
+        Message(source, text, own) for (source, text, _), own in zip(messages, labels, strict=True)
+    ]
+
+
+def refuse_own_labels(table: Table, choice: ColumnChoice, text: int | None) -> None:
+    own = table.evident_labels() or (text is not None and table.holding_only(SPAM_VALUES))
+    if choice.label or (own and own != [text]):
+        raise UsageError(
+            f"{table.path} has labels of its own; give it first and without one:"
+            f" `spamnb train {table.path}`"
+        )
+
+
+def labels_in(table: Table, column: int, rows: Sequence[Row], is_text: bool) -> list[str]:
+    """Each row's label, in the spelling that the table uses most."""
+    cells = [row[column] for _, row in rows]
+    counts = Counter(cells)
+    keys = {cell: label_key(cell) for cell in counts}
+    spellings = {keys[cell]: cell.strip() for cell, _ in reversed(counts.most_common())}
+    spellings |= SPAM_VALUES if is_text and spellings.keys() <= SPAM_VALUES.keys() else SPAM_WORDS
+    names = {cell: spellings[key] for cell, key in keys.items()}
+    if len(set(names.values())) > MAX_LABELS:
+        raise DataError(
+            f"{table.path}: column {table.names[column]!r} has more than {MAX_LABELS} labels;"
+            " name the right one with --label-column"
+        )
+    is_about_spam = {SPAM, HAM} <= set(names.values())
+    for cell, name in names.items():
+        is_slip = is_about_spam and name not in (SPAM, HAM) and counts[cell] <= 1 + len(rows) // 100
+        if is_slip or not name:
+            problem = f"the label {name[:40]!r} is neither spam nor ham" if name else "no label"
+            line = rows[cells.index(cell)][0]
+            raise DataError(f"{table.path}, row {line}: {problem}; correct the row or remove it")
+    return [names[cell] for cell in cells]
+
+
+def label_key(label: str) -> str:
+    """As `key_of`, but -1 and 1 are two labels."""
+    key = key_of(label)
+    return key if key in SPAM_WORDS else " ".join(label.casefold().split())
+
+
+def labelled_features(table: Table, choice: ColumnChoice, label: str | None) -> FeatureTable:
+    rows = list(table.rows())
+    if label is not None:
+        refuse_own_labels(table, choice, None)
+    column = table.label_column(choice.label, None) if label is None else None
+    labels = [label or ""] * len(rows) if column is None else labels_in(table, column, rows, False)
+    wanted = {
+        name: table.column(name)
+        for number, name in enumerate(table.names)
+        if number != column and (table.header[number] or not table.has_header)
+    }
+    if not wanted:
+        raise DataError(f"{table.path} has only labels; add columns of features")
+    numbers = {name: number for number, name in enumerate(sorted(set(labels)))}
+    codes = np.fromiter(map(numbers.__getitem__, labels), np.int32, len(labels))
+    return FeatureTable(features(table, rows, wanted), list(numbers), codes)
+
+
+def features(table: Table, rows: Sequence[Row], wanted: dict[str, int]) -> Columns:
+    width = len(table.names)
+    for line, row in rows:
+        if len(row) > width and any(map(str.strip, row[width:])):
+            raise DataError(
+                f"{table.path}, row {line}: {len(row)} cells, but {width} columns;"
+                " put quotes round a cell that holds the separator"
+            )
+    lines = [line for line, _ in rows]
+    return {
+        name: column_of(
+            [row[column] for _, row in rows],
+            lines,
+            f"{table.path}, row {{}}, column {table.names[column]!r}",
+            table.separator,
+        )
+        for name, column in wanted.items()
+    }

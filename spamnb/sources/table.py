@@ -1,0 +1,167 @@
+"""A table: where its header is, and which columns hold the text and the label."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import chain, islice
+from statistics import fmean
+
+from spamnb.errors import DataError, UsageError
+from spamnb.sources.compressed import Readable
+from spamnb.sources.delimited import SAMPLE_ROWS, Grid, Row
+from spamnb.sources.message import HAM, SPAM
+from spamnb.sources.numbers import is_number
+
+MAX_TITLE_ROWS = 10
+TEXT_NAMES = ("text", "message", "body", "content", "sms", "email", "mail", "msg", "comment")
+LABEL_NAMES = ("label", "class", "category", "target", "spam", "is spam", "topic", "type")
+SPAM_WORDS = {"spam": SPAM, "ham": HAM, "not spam": HAM, "non spam": HAM}
+SPAM_VALUES = SPAM_WORDS | {
+    "1": SPAM,
+    "0": HAM,
+    "1.0": SPAM,
+    "0.0": HAM,
+    "true": SPAM,
+    "false": HAM,
+}
+
+
+def key_of(name: str) -> str:
+    """Names and labels match in any letter case and spacing."""
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+
+
+class Table:
+    def __init__(self, path: str, head: bytes, rest: Readable, expected: Collection[str] = ()):
+        """`expected` are column names that the caller will ask for."""
+        grid = Grid(path, head, rest)
+        self.path, self.separator, self.unread = path, grid.separator, grid.rows()
+        top = list(islice(self.unread, SAMPLE_ROWS))
+        cells = [row for _, row in top]
+        header, first = (0, 1) if grid.is_json else find_header(cells, expected)
+        self.sample = top[first:]
+        self.has_header = header is not None
+        widths = Counter(map(len, cells[first:]) or [0])
+        names = (
+            [""] * max(widths, key=widths.__getitem__, default=0)
+            if header is None
+            else cells[header]
+        )
+        self.header = [name.strip() for name in names]
+        self.names = [name or f"column {number}" for number, name in enumerate(self.header, 1)]
+
+    def rows(self) -> Iterator[Row]:
+        """Once only. Short rows are padded."""
+        width = len(self.names)
+        for line, row in chain(self.sample, self.unread):
+            yield line, row if len(row) >= width else row + [""] * (width - len(row))
+
+    def values(self, column: int) -> list[str]:
+        return [row[column] for _, row in self.sample if column < len(row) and row[column].strip()]
+
+    def find(self, name: str) -> int | None:
+        keys = list(map(key_of, self.names))
+        if keys.count(key_of(name)) > 1:
+            raise DataError(f"{self.path} has two columns named {name!r}; rename one")
+        return keys.index(key_of(name)) if key_of(name) in keys else None
+
+    def column(self, name: str) -> int:
+        """By name, or by number from 1."""
+        found = self.find(name)
+        if found is None and name.isdecimal() and 1 <= int(name) <= len(self.names):
+            return int(name) - 1
+        if found is None:
+            raise UsageError(f"{self.path} has no column {name!r}; it has: {', '.join(self.names)}")
+        return found
+
+    def named(self, names: tuple[str, ...]) -> list[int]:
+        keys = list(map(key_of, self.names))
+        return [keys.index(name) for name in names if name in keys]
+
+    def holding_only(self, labels: dict[str, str]) -> list[int]:
+        keys = [set(map(key_of, self.values(column))) for column in range(len(self.names))]
+        return [column for column, seen in enumerate(keys) if seen and seen <= labels.keys()]
+
+    def evident_labels(self) -> list[int]:
+        """The columns that could be nothing but labels."""
+        by_name = self.named(LABEL_NAMES)
+        by_words = self.holding_only(SPAM_WORDS)
+        return [c for c in by_name if c in by_words][:1] or by_words or by_name[:1]
+
+    def label_column(self, given: str | None, text: int | None) -> int:
+        if given:
+            return self.column(given)
+        others = [c for c in range(len(self.names)) if c != text and self.values(c)]
+        found = self.evident_labels()
+        if not found and text is None:  # a table of features has its label last, by custom
+            found = others[-1:]
+        found = found or self.holding_only(SPAM_VALUES) or [c for c in others if self.repeats(c)]
+        if len(found) != 1 or found[0] == text:
+            raise UsageError(
+                f"cannot tell which column of {self.path} is the label ({', '.join(self.names)});"
+                " name it with --label-column, or give the file after --spam or --ham"
+            )
+        return found[0]
+
+    def repeats(self, column: int) -> bool:
+        values = self.values(column)
+        return len(set(values)) < len(values) or len(self.names) == 2
+
+    def text_column(self, given: str | None, label: str | None = None) -> int:
+        if given:
+            return self.column(given)
+        labels = [self.column(label)] if label else self.evident_labels()
+        sizes = {
+            column: fmean(len(value) for value in values)
+            for column in range(len(self.names))
+            if column not in labels and not all(map(is_number, values := self.values(column)))
+        }
+        named = [column for column in self.named(TEXT_NAMES) if column in sizes]
+        by_size = sorted(named or sizes, key=sizes.__getitem__, reverse=True)
+        if not named and self.has_header:  # stray cells under no name are not the text
+            by_size = [column for column in by_size if self.header[column]] or by_size
+        if not by_size or (len(by_size) > 1 and sizes[by_size[0]] < 1.5 * sizes[by_size[1]]):
+            raise UsageError(
+                f"cannot tell which column of {self.path} holds the text ({', '.join(self.names)});"
+                " name it with --text-column, or train on a table of features with --kind mixed"
+            )
+        return by_size[0]
+
+
+def find_header(rows: list[list[str]], expected: Collection[str]) -> tuple[int | None, int]:
+    """The numbers of the header row, if there is one, and of the first row of data."""
+    filled = [[key_of(cell) for cell in row if cell.strip()] for row in rows]
+    usual = Counter(map(len, filled[len(filled) // 3 :])).most_common(1)[0][0] if rows else 0
+    full = [
+        number for number, keys in enumerate(filled[:MAX_TITLE_ROWS]) if len(keys) >= min(usual, 2)
+    ]
+    known = {*TEXT_NAMES, *LABEL_NAMES, *map(key_of, expected)} - SPAM_WORDS.keys()
+    for number in full:
+        is_data = is_like(rows[number], rows[number + 1 :])
+        if known.intersection(filled[number]) and not is_data:
+            return number, number + 1
+        if SPAM_WORDS.keys() & filled[number]:
+            above = number - 1
+            return (above if above in full and len(filled[above]) >= usual else None), number
+    first = next((number for number in full if len(filled[number]) >= usual), 0)
+    if not rows or usual == 1 or is_like(rows[first], rows[first + 1 :]):
+        return None, first
+    return first, first + 1
+
+
+def is_like(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row looks like the data below it: a number over numbers, or a value that recurs."""
+    verdicts = []
+    for column, cell in enumerate(row):
+        values = [other[column] for other in below if column < len(other) and other[column].strip()]
+        keys = set(map(key_of, values))
+        if not cell.strip() or not values:
+            continue
+        if all(map(is_number, values)):
+            verdicts.append(is_number(cell))
+        elif keys <= SPAM_WORDS.keys():
+            verdicts.append(key_of(cell) in SPAM_WORDS)
+        elif key_of(cell) in keys:
+            verdicts.append(True)
+    return bool(verdicts) and all(verdicts)

@@ -1,0 +1,80 @@
+"""Gmail Takeout: one mbox, in which each message lists its labels."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from email.errors import HeaderParseError
+from email.header import decode_header, make_header
+
+from spamnb.charsets import decode
+from spamnb.errors import UsageError
+from spamnb.rfc822 import EMPTY_LINE
+from spamnb.sources import roles
+from spamnb.sources.message import HAM, SPAM, Message
+
+LABELS = re.compile(rb"(?m)^X-Gmail-Labels:(.*(?:\n[ \t].*)*)")
+HEADER_BYTES = 1 << 14
+
+
+def labels_of(data: bytes | str) -> list[str] | None:
+    if isinstance(data, str) or b"X-Gmail-Labels:" not in data[:HEADER_BYTES]:
+        return None
+    found = LABELS.search(EMPTY_LINE.split(data[:HEADER_BYTES], 1)[0])
+    if not found:
+        return None
+    value = " ".join(decode(found[1]).split())
+    try:
+        value = str(make_header(decode_header(value))) if "=?" in value else value
+    except (HeaderParseError, LookupError, UnicodeError):
+        return [value]
+    return [label.strip() for label in next(csv.reader([" ".join(value.split())]), [])]
+
+
+def role_of(labels: list[str], junk: Sequence[str], excluded: Sequence[str]) -> str:
+    """`spam`, `ham`, or the reason for leaving the message out."""
+    if any(roles.is_named(label, name) for label in labels for name in excluded):
+        return "excluded"
+    found = set(map(roles.role_of, labels))
+    if roles.JUNK in found or any(roles.is_named(label, name) for label in labels for name in junk):
+        return SPAM
+    return next((role for role in (roles.TRASH, roles.DRAFTS, roles.SENT) if role in found), HAM)
+
+
+def labelled(
+    path: str,
+    messages: Iterable[Message],
+    junk: Sequence[str],
+    excluded: Sequence[str],
+    note: Callable[[str], None],
+) -> Iterator[Message]:
+    counts: Counter[str] = Counter()
+    seen: Counter[str] = Counter()
+    for message in messages:
+        labels = labels_of(message.data)
+        seen.update(labels or [])
+        role = "without labels" if labels is None else role_of(labels, junk, excluded)
+        counts[role] += 1
+        if role in (SPAM, HAM):
+            yield message._replace(label=role)
+    if not counts[SPAM]:
+        names = ", ".join(name for name, _ in seen.most_common(15))
+        raise UsageError(f"{path} has no junk label among: {names}; name it with --junk NAME")
+    taken = f"took {counts.pop(SPAM):,} spam and {counts.pop(HAM, 0):,} ham by their Gmail labels"
+    left = ", ".join(f"{count:,} {role}" for role, count in sorted(counts.items()))
+    note(f"{path}: {taken}" + (f"; left out {left}" if left else ""))
+
+
+def without_junk(
+    path: str, messages: Iterable[Message], note: Callable[[str], None]
+) -> Iterator[Message]:
+    """For an export that was given as ham, though it holds the Spam and Trash labels too."""
+    left_out = 0
+    for message in messages:
+        labels = labels_of(message.data)
+        if labels and role_of(labels, (), ()) in (SPAM, roles.TRASH):
+            left_out += 1
+        else:
+            yield message
+    if left_out:
+        note(f"{path}: left out {left_out:,} with Gmail's junk or trash label, which are not ham")

@@ -1,0 +1,1 @@
+"""The model file and the training store. docs/files.md gives both formats."""

@@ -1,0 +1,81 @@
+"""What the training store remembers of a Maildir account: its files, and where each mail was."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from spamnb.store.training import DIRECT, TrainingStore
+
+ORIGIN = "maildir"
+
+
+class Glance(NamedTuple):
+    """What one reading of a file gave, so that it need not be read again."""
+
+    identity: bytes
+    marked: bool  # spamnb's own header calls it spam
+    arrived: int | None
+
+
+class Place(NamedTuple):
+    folders: frozenset[str] = frozenset()  # paths within the account
+    sorted: bool = False  # `sort` has moved it, once and for all
+    gone_since: float | None = None
+
+
+class AccountMemory:
+    def __init__(self, store: TrainingStore, account: str) -> None:
+        self.execute, self.execute_many = store.execute, store.connection.executemany
+        self.account = os.fsencode(os.path.realpath(account))
+
+    def glances(self) -> dict[bytes, Glance]:
+        query = "SELECT name, identity, marked, arrived FROM maildir_files WHERE account = ?"
+        return {row[0]: Glance(*row[1:]) for row in self.execute(query, [self.account])}
+
+    def update_glances(self, new: dict[bytes, Glance], gone: Iterable[bytes]) -> None:
+        rows = [(self.account, name, *glance) for name, glance in new.items()]
+        self.execute_many("REPLACE INTO maildir_files VALUES (?, ?, ?, ?, ?)", rows)
+        query = "DELETE FROM maildir_files WHERE account = ? AND name = ?"
+        self.execute_many(query, [(self.account, name) for name in gone])
+
+    def places(self) -> dict[bytes, Place]:
+        query = "SELECT identity, folders, sorted, gone_since FROM places WHERE account = ?"
+        return {
+            identity: Place(frozenset(os.fsdecode(folders).split("\0")) - {""}, bool(moved), gone)
+            for identity, folders, moved, gone in self.execute(query, [self.account])
+        }
+
+    def update_places(self, new: dict[bytes, Place], gone: Iterable[bytes] = ()) -> None:
+        rows = [
+            (self.account, identity, os.fsencode("\0".join(sorted(place.folders))), *place[1:])
+            for identity, place in new.items()
+        ]
+        self.execute_many("REPLACE INTO places VALUES (?, ?, ?, ?, ?)", rows)
+        query = "DELETE FROM places WHERE account = ? AND identity = ?"
+        self.execute_many(query, [(self.account, identity) for identity in gone])
+
+
+def lessons(store: TrainingStore) -> dict[bytes, tuple[str | None, str]]:
+    """Each mail's label and origin. One that the user forgot has no label."""
+    found: dict[bytes, tuple[str | None, str]] = {
+        identity: (None, DIRECT) for (identity,) in store.execute("SELECT identity FROM forgotten")
+    }
+    rows = store.execute("SELECT identity, label, origin FROM messages")
+    return found | {identity: (label, origin) for identity, label, origin in rows}
+
+
+def release(store: TrainingStore, identity: bytes) -> None:
+    """End the hold that the user's direct word had on a mail."""
+    store.execute("DELETE FROM forgotten WHERE identity = ?", [identity])
+    store.execute("DELETE FROM taught_in WHERE identity = ?", [identity])
+    store.execute("UPDATE messages SET origin = ? WHERE identity = ?", [ORIGIN, identity])
+
+
+def note_folder(store: TrainingStore, identity: bytes, folder: str) -> None:
+    store.execute("REPLACE INTO taught_in VALUES (?, ?)", [identity, os.fsencode(folder)])
+
+
+def taught_in(store: TrainingStore) -> dict[bytes, str]:
+    """The Maildir folder that a mail was in when the user taught or forgot it."""
+    rows = store.execute("SELECT identity, folder FROM taught_in")
+    return {identity: os.fsdecode(folder) for identity, folder in rows}

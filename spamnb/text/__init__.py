@@ -1,0 +1,1 @@
+"""A message, to named fields of text, to hashed tokens. Nothing here does I/O."""

@@ -1,0 +1,98 @@
+"""Bring every spelling of a word to one form, and notice when it was disguised."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+SEAM = "\x01"  # stands where something invisible was: a tag, a soft hyphen, a zero-width space
+
+NON_ASCII_RUN = re.compile(r"([^\x00-\x7f]+)")
+SEAM_IN_WORD = re.compile(rf"{SEAM}(?<=[A-Za-z]{SEAM}){SEAM}*[A-Za-z]")
+# Thai and Lao, Myanmar, Khmer, kana and Han. Each character is a word, so pairs are bigrams.
+UNSPACED = (
+    (0x0E00, 0x0EFF),
+    (0x1000, 0x109F),
+    (0x1780, 0x17FF),
+    (0x3005, 0x30FF),
+    (0x3400, 0x9FFF),
+    (0x20000, 0x323AF),
+)
+# Letters and marks by category, but nothing on the screen: fillers, joiners, variation selectors.
+BLANKS = ((0x034F, 0x034F), (0x115F, 0x1160), (0x17B4, 0x17B5), (0x180B, 0x180F))
+SELECTORS = ((0xFE00, 0xFE0F), (0xE0100, 0xE01EF))
+# Full-width, circled, squared and mathematical letters.
+STYLED = ((0xFF21, 0xFF5A), (0x24B6, 0x24E9), (0x1F130, 0x1F149), (0x1D400, 0x1D7FF))
+# Cyrillic and Greek letters that pass for Latin ones in either case.
+LOOK_ALIKES = "авеіјкмнорстухѕԁԛԝһӏαβεζηικνορτυχ"
+AS_LATIN = str.maketrans(LOOK_ALIKES, "abeijkmhopctyxsdqwhlabezhikvoptux")
+LOOK_ALIKE = re.compile(f"[{LOOK_ALIKES}]")
+LATIN = "A-Za-z0-9\u0300-\u036f"
+# A whole word of Latin letters and look-alikes, with at least one of each.
+MIXED_WORD = (
+    rf"(?<![^\W_])(?=[{LATIN}]{{0,40}}[{LOOK_ALIKES}])(?=[{LOOK_ALIKES}]{{0,40}}[A-Za-z])"
+    rf"[{LATIN}{LOOK_ALIKES}]{{2,40}}(?![^\W_])"
+)
+
+
+class Characters(dict[int, str]):
+    """What each decomposed character becomes, worked out on first sight."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character)
+        if category == "Cf" or is_in(code, BLANKS + SELECTORS):
+            result = SEAM
+        elif code < 128 or category[0] == "M":
+            result = character
+        elif category[0] in "LN":
+            result = f" {character}" if is_in(code, UNSPACED) else character
+        elif category in ("Sc", "So") and character != "\ufffd":
+            result = f" {character} "  # currency signs and emoji are words
+        else:
+            result = "'" if character in "‘’" else " "
+        if len(self) < 1 << 16:
+            self[code] = result
+        return result
+
+
+CHARACTERS = Characters()
+
+
+def is_in(code: int, ranges: tuple[tuple[int, int], ...]) -> bool:
+    return any(first <= code <= last for first, last in ranges)
+
+
+def fold(text: str, disguises: set[str]) -> str:
+    """The text with words in their one form, but for ASCII case. Adds to `disguises`."""
+    has_look_alikes = False
+    if not text.isascii():
+        pieces = NON_ASCII_RUN.split(text)
+        runs = pieces[1::2]
+        pieces[1::2] = folded = [short_run(run) if len(run) < 30 else fold_run(run) for run in runs]
+        text = "".join(pieces)
+        has_look_alikes = bool(LOOK_ALIKE.search("".join(folded)))
+        if any(code >= "\u24b6" and is_in(ord(code), STYLED) for code in set("".join(runs))):
+            disguises.add("styled_letters")
+    if SEAM in text:
+        if SEAM_IN_WORD.search(text):
+            disguises.add("split_word")
+        text = text.replace(SEAM, "")
+    if has_look_alikes:
+        text, count = re.subn(MIXED_WORD, lambda word: word[0].translate(AS_LATIN), text)
+        if count:
+            disguises.add("look_alike_letters")
+    return text
+
+
+def fold_run(run: str) -> str:
+    """Decomposed, because only then does a run's form not depend on the ASCII before it."""
+    # Normalising is quadratic in a row of combining marks, so long runs go in slices.
+    slices = (run[at : at + 256].replace("™", " ") for at in range(0, len(run), 256))
+    decomposed = "".join(unicodedata.normalize("NFKD", piece) for piece in slices)
+    # Turkish has two letters i, whose capitals are I and İ. All four become one.
+    lowered = decomposed.casefold().replace("ı", "i").replace("\u0307", "")
+    folded = lowered.translate(CHARACTERS)
+    return folded + " " if folded and is_in(ord(folded[-1]), UNSPACED) else folded
+
+
+short_run = lru_cache(1 << 14)(fold_run)

@@ -1,0 +1,97 @@
+"""A header block, to names and decoded values."""
+
+import re
+from functools import lru_cache
+
+from spamnb.charsets import decode, is_plain_ascii
+from spamnb.rfc822 import FIELD_NAME
+
+MAX_FIELD_CHARACTERS = 16 << 10
+MAX_ENCODED_WORDS = 100  # `email.header` is quadratic in their number
+
+Headers = list[tuple[str, str]]
+
+PART_END = re.compile(rb"\n(?![ \t]|%b)" % FIELD_NAME)
+# A broken line or two amid a message's headers does not end them, as mail clients see it.
+MESSAGE_END = re.compile(rb"\n(?![ \t]|(?:[^\n]{1,1000}\n){0,2}?%b)" % FIELD_NAME)
+PARAMETER = re.compile(r"""\b(charset|boundary)\s{0,9}=\s{0,9}(?:"([^"]*)|([^\s;]+))""", re.I)
+MEDIA_TYPE = re.compile(r"\s*([\w.+-]{1,80}/[\w.+-]{1,80})")
+ENCODED_WORDS = re.compile(r"(?:=\?[\w.:*-]{1,40}\?[bBqQ]\?[^?]*\?=(?:\s+(?==\?))?)+")
+
+
+def read_headers(block: bytes, limit: int) -> Headers:
+    """Each header's name in lower case and its value, until `limit` characters are kept."""
+    if is_plain_ascii(block):
+        text = block.decode()
+    else:
+        declared = re.search(rb'(?i)charset="?((?!utf-?(?:7|16|32))[\w-]+)', block)
+        text = decode(block, declared[1].decode() if declared and not is_utf8(block) else "")
+    lines = text.replace("\n\t", " ").replace("\n ", " ").split("\n", limit // 8)
+    if len(text) > min(limit, MAX_FIELD_CHARACTERS):
+        lines = within(lines, limit)
+    fields = [line.partition(":") for line in lines]
+    return [
+        (name.lower().rstrip(), decode_words(value) if "=?" in value else value)
+        for name, colon, value in fields
+        if colon
+    ]
+
+
+def is_utf8(data: bytes) -> bool:
+    """Raw headers are UTF-8 (RFC 6532) whatever the body is, or else in the body's set."""
+    return "\ufffd" not in data.decode(errors="replace")
+
+
+def within(lines: list[str], limit: int) -> list[str]:
+    kept = []
+    for line in lines:
+        if limit <= 0:
+            break
+        kept.append(line[:MAX_FIELD_CHARACTERS])
+        limit -= len(kept[-1])
+    return kept
+
+
+def decode_words(value: str) -> str:
+    """Undo RFC 2047. A run of words that will not decode stays as it is."""
+    if value.count("=?") > MAX_ENCODED_WORDS:
+        value = "=?".join(value.split("=?")[: MAX_ENCODED_WORDS + 1])
+    return ENCODED_WORDS.sub(decode_run, value)
+
+
+def decode_run(run: re.Match[str]) -> str:
+    from email.errors import HeaderParseError  # most deliveries never need the import
+    from email.header import decode_header
+
+    try:
+        chunks = decode_header(run[0])
+    except (HeaderParseError, UnicodeError):
+        return run[0]
+    return "".join(
+        data if isinstance(data, str) else decode(data, (charset or "").partition("*")[0])
+        for data, charset in chunks
+    ).replace("\ufeff", "")
+
+
+@lru_cache(256)
+def content_type(value: str) -> tuple[str, str, str]:
+    """The media type, character set and boundary. Quotes and semicolons are often missing."""
+    found = MEDIA_TYPE.match(value)
+    given = {name.lower(): quoted or bare for name, quoted, bare in PARAMETER.findall(value)[::-1]}
+    media_type = found[1].lower() if found else "text/plain"
+    return media_type, given.get("charset", "").strip("'"), given.get("boundary", "").rstrip()
+
+
+def file_name(named: dict[str, str]) -> str:
+    """An attachment's name, with RFC 2231 undone."""
+    kind, disposition = named.get("content-type", ""), named.get("content-disposition", "")
+    if "name" not in (kind + disposition).lower():
+        return ""
+    from email.message import Message
+
+    part = Message()
+    part["content-type"], part["content-disposition"] = kind[:2000], disposition[:2000]
+    try:
+        return part.get_filename("")
+    except (ValueError, TypeError):  # what `email` raises on malformed continuations
+        return ""

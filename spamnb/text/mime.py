@@ -1,0 +1,173 @@
+"""A message's bytes, to its headers and the text of its parts.
+
+Spam is malformed on purpose, so nothing here raises: what cannot be read as declared is read
+as text. The standard library decodes; only the search for part edges is ours, since that is
+where the parsers on offer crash, hang or lose text (see docs/code.md).
+"""
+
+import binascii
+import re
+from typing import NamedTuple
+
+from spamnb.charsets import UTF16_MARKS, decode, encode
+from spamnb.rfc822 import FIELD, HEADER, MAX_MESSAGE_BYTES
+from spamnb.text.headers import (
+    MESSAGE_END,
+    PART_END,
+    Headers,
+    content_type,
+    file_name,
+    read_headers,
+)
+
+MAX_DEPTH = 50
+MAX_PARTS = 1000
+MAX_HEADER_CHARACTERS = 256 << 10
+MAX_PART_BYTES = 1 << 20
+MAX_TEXT_BYTES = 2 << 20
+
+ENVELOPE = re.compile(rb">?From (?!\s*:)")
+UNDECLARED_BOUNDARY = re.compile(rb"\n--([!-~][ -~]{0,200})\n(?i:content-)")
+AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]{0,200}(?:\n|\Z)")
+NOT_BASE64 = re.sub(rb"[A-Za-z0-9+/=]", b"", bytes(range(256)))
+ENCLOSED = ("message/rfc822", "message/global", "message/news")
+
+
+class Part(NamedTuple):
+    media_type: str
+    file_name: str
+    text: str
+
+
+class Mail(NamedTuple):
+    headers: Headers
+    parts: list[Part]
+
+    @classmethod
+    def of_text(cls, text: str) -> "Mail":
+        return cls([], [Part("text/plain", "", text[:MAX_PART_BYTES])])
+
+    def header(self, name: str) -> str:
+        return next((value.strip() for key, value in self.headers if key == name), "")
+
+
+def parse(raw: bytes) -> tuple[Mail, memoryview]:
+    """The mail, and its undecoded body with LF line ends."""
+    data = with_plain_line_ends(raw[:MAX_MESSAGE_BYTES])
+    start = data.find(b"\n") + 1 if ENVELOPE.match(data) else 0
+    reader = PartReader()
+    if HEADER.match(data, start):
+        headers, start = reader.headers(data, start, len(data), MESSAGE_END)
+    else:
+        headers, start = [], 0
+    reader.body(headers, data, start, len(data), 0)
+    return Mail(headers, reader.parts), memoryview(data)[start:]
+
+
+def with_plain_line_ends(data: bytes) -> bytes:
+    if data.startswith(UTF16_MARKS):
+        data = encode(decode(data))
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    if b"\r" in data:
+        data = data.replace(b"\r\n" if b"\n" in data else b"\r", b"\n")
+    return data.lstrip(b"\n")
+
+
+class PartReader:
+    """Walks one message by offsets, so that attachments are never copied, within its limits."""
+
+    def __init__(self) -> None:
+        self.parts: list[Part] = []
+        self.boundaries_left = MAX_PARTS
+        self.header_left = MAX_HEADER_CHARACTERS
+        self.text_left = MAX_TEXT_BYTES
+
+    def headers(
+        self, data: bytes, start: int, end: int, header_end: re.Pattern[bytes]
+    ) -> tuple[Headers, int]:
+        """The headers at `start`, and where the body begins."""
+        headers: Headers = []
+        if FIELD.match(data, start, end):
+            found = header_end.search(data, start, end)
+            stop = found.end() if found else end
+            block = data[start : min(stop, start + MAX_PART_BYTES)]
+            # Parts keep a little room of their own, so padding cannot hide their encoding.
+            headers = read_headers(block, max(self.header_left, 500))
+            self.header_left -= len(block)
+            start = stop
+        return headers, start + data.startswith(b"\n", start, end)
+
+    def entity(self, data: bytes, start: int, end: int, depth: int) -> None:
+        headers, start = self.headers(data, start, end, PART_END)
+        self.body(headers, data, start, end, depth + 1)
+
+    def body(self, headers: Headers, data: bytes, start: int, end: int, depth: int) -> None:
+        named = dict(reversed(headers))
+        media_type, charset, boundary = content_type(named.get("content-type", ""))
+        encoding = named.get("content-transfer-encoding", "").lower()
+        may_descend = depth < MAX_DEPTH and self.boundaries_left > 0
+        if media_type.startswith("multipart/"):
+            if may_descend and (spans := self.split(data, start, end, encode(boundary))):
+                for span in spans:
+                    self.entity(data, *span, depth)
+                return
+            media_type = "text/plain"
+        if media_type in ENCLOSED and may_descend:
+            self.boundaries_left -= 1
+            if "base64" in encoding or "quoted" in encoding:
+                data = with_plain_line_ends(self.content(data, start, end, encoding))
+                start, end = 0, len(data)
+            headers, start = self.headers(data, start, end, PART_END)
+            subjects = " ".join(value for name, value in headers if name == "subject")
+            self.parts.append(Part(media_type, "", subjects))
+            self.body(headers, data, start, end, depth + 1)
+            return
+        text = ""
+        if media_type.startswith(("text/", "message/")):
+            text = decode(self.content(data, start, end, encoding), charset)
+        self.parts.append(Part(media_type, file_name(named), text))
+
+    def split(self, data: bytes, start: int, end: int, boundary: bytes) -> list[tuple[int, int]]:
+        """Where each part lies. If the declared boundary never comes, the one in use serves."""
+        before = max(start - 1, 0)
+        spans = self.between(data, before, end, boundary) if boundary else []
+        if not spans and (found := UNDECLARED_BOUNDARY.search(data, before, end)):
+            return self.between(data, before, end, found[1].rstrip())
+        return spans
+
+    def between(self, data: bytes, at: int, end: int, boundary: bytes) -> list[tuple[int, int]]:
+        marker = b"\n--" + boundary
+        spans: list[tuple[int, int]] = []
+        opened = None
+        while self.boundaries_left > 0 and (found := data.find(marker, at, end)) >= 0:
+            self.boundaries_left -= 1
+            at = found + len(marker)
+            if line_end := AFTER_BOUNDARY.match(data, at, end):
+                if opened is not None:
+                    spans.append((opened, max(opened, found)))
+                if line_end[1]:
+                    return spans
+                opened = line_end.end()
+        return spans if opened is None else [*spans, (opened, end)]
+
+    def content(self, data: bytes, start: int, end: int, encoding: str) -> bytes:
+        """A part's bytes. One too long loses its middle, so padding cannot hide either end."""
+        half = min(self.text_left, MAX_PART_BYTES) // 8 * 4
+        if not half:
+            return b""
+        content = data[start:end]
+        if "base64" in encoding:
+            content = from_base64(content)
+        elif "quoted" in encoding:
+            content = binascii.a2b_qp(content)
+        if len(content) > 2 * half:
+            content = content[:half] + content[-half:]
+        self.text_left -= len(content)
+        return content
+
+
+def from_base64(encoded: bytes) -> bytes:
+    """Decode past stray characters, missing padding and padding in the middle."""
+    runs = encoded.translate(None, NOT_BASE64).split(b"=", MAX_PARTS)[:MAX_PARTS]
+    whole = (run[:-1] if len(run) % 4 == 1 else run for run in runs)
+    return b"".join(binascii.a2b_base64(run + b"==") for run in whole)
