@@ -19,6 +19,7 @@ SUPERSETS = {
 MAIL_NAMES = {"windows-874": "cp874", "iso-8859-8-i": "iso8859-8", "windows-31j": "cp932"}
 # ASCII says nothing of 8-bit bytes. The rest are Python's own, and some are quadratic.
 NO_INFORMATION = {"ascii", "idna", "punycode", "undefined", "unicode-escape", "raw-unicode-escape"}
+IS_TELLING = bytes(byte > 127 or byte == 0x1B for byte in range(256))
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 WESTERN = b"fr"  # a hint for close calls only: without it, "£100" reads as Polish "Ł100"
 
@@ -28,12 +29,15 @@ def decode(data: bytes, declared: str = "") -> str:
     return data.decode(codec_named(declared) or codec_of(data), "replace")
 
 
-def codec_of(data: bytes) -> str:
+def codec_of(data: bytes, sample_bytes: int = 1000) -> str:
     if is_plain_ascii(data):
         return "ascii"
     if data.startswith(UTF16_MARKS):
         return "utf-16"
-    return codec_named(detect(data, allow_utf8=True, tld=WESTERN)) or "cp1252"
+    # The detector is slow, so it gets a sample: from the first byte that tells it anything.
+    start = data.translate(IS_TELLING).find(1)
+    sample = data[max(start - 20, 0) : data.find(b"\n", start + sample_bytes) + 1 or None]
+    return codec_named(detect(sample, allow_utf8=True, tld=WESTERN)) or "cp1252"
 
 
 def is_plain_ascii(data: bytes) -> bool:

@@ -79,7 +79,7 @@ def counted_holders(scorer: TokenModel, row: int, names: list[str]) -> dict[str,
 
 def most_telling(scorer: TokenModel) -> list[tuple[int, int, float]]:
     """Rows of the model, each with the label that it favours and its lead over the next."""
-    evidence = evidence_of(scorer)
+    evidence = evidence_of(scorer.weights, scorer.holders)
     rows = np.arange(len(evidence))
     if len(rows) > TOP_CANDIDATES:
         rows = np.flatnonzero(evidence >= np.partition(evidence, -TOP_CANDIDATES)[-TOP_CANDIDATES])

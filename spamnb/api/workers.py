@@ -3,22 +3,21 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
-from typing import Any, TypeVar
+from contextlib import closing
+from itertools import chain, cycle, islice
+from typing import TypeVar
 
-from spamnb.errors import TryAgainError
 from spamnb.sources.message import Message
 
 BATCH_MESSAGES = 256
 BATCH_BYTES = 1 << 20
-BATCHES_WORTH_WORKERS = 4
+BATCHES_WORTH_WORKERS = 3
 MAX_WORKERS = 16
 BATCHES_AHEAD = 3  # for each worker; this bounds the memory of a job of any size
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
-work_of_this_worker: Callable[[Any], Any]
 
 
 def batches(messages: Iterable[Message], most: int = BATCH_MESSAGES) -> Iterator[list[Message]]:
@@ -34,54 +33,25 @@ def batches(messages: Iterable[Message], most: int = BATCH_MESSAGES) -> Iterator
 
 
 def in_parallel(work: Callable[[Batch], Result], jobs: Iterable[Batch]) -> Iterator[Result]:
-    """Like `map`. Workers are forked, so they share the model and import nothing anew."""
+    """Like `map`, in bounded memory. A small job starts no workers."""
     waiting = iter(jobs)
     first = list(islice(waiting, BATCHES_WORTH_WORKERS))
-    count = min(usable_cores(), MAX_WORKERS)
-    if len(first) < BATCHES_WORTH_WORKERS or count == 1:
+    workers = min(usable_cores(), MAX_WORKERS)
+    if len(first) < BATCHES_WORTH_WORKERS or workers == 1:
         yield from map(work, chain(first, waiting))
         return
-    from concurrent.futures import Future
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-    from multiprocessing import get_context
+    from spamnb.api.pool import Pool
 
-    pool = ProcessPoolExecutor(count, get_context("fork"), become_worker, (work,))
-    running: deque[Future[Result]] = deque()
-    try:
-        for job in chain(first, waiting):
-            running.append(pool.submit(do_work, job))
-            if len(running) > BATCHES_AHEAD * count:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    except BrokenProcessPool:
-        raise TryAgainError("a worker was killed; check free memory, then try again") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+    slots = BATCHES_AHEAD * workers
+    running: deque[int] = deque()
+    with closing(Pool(work, workers, slots)) as pool:
+        for slot, job in zip(cycle(range(slots)), chain(first, waiting)):
+            if len(running) == slots:
+                yield pool.result(running.popleft())
+            pool.submit(slot, job)
+            running.append(slot)
+        yield from map(pool.result, running)
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def become_worker(work: Callable[[Any], Any]) -> None:
-    import signal
-    import threading
-
-    global work_of_this_worker
-    work_of_this_worker = work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=die_with_parent, daemon=True).start()
-
-
-def die_with_parent() -> None:
-    """An orphan would wait for ever, and keep the locks that it inherited."""
-    from multiprocessing import parent_process
-
-    if parent := parent_process():
-        parent.join()
-    os._exit(1)
-
-
-def do_work(job: Any) -> Any:
-    return work_of_this_worker(job)

@@ -122,23 +122,15 @@ def assemble(index: Index, likelihood: Callable[[Block], Floats]) -> TokenModel:
     weights = np.concatenate([np.empty((0, labels - 1), np.float32), *(w for w, _ in blocks)])
     holders = np.concatenate([np.empty((0, labels), np.uint16), *(h for _, h in blocks)])
     del blocks
-    return pruned(TokenModel(hashes, weights, holders, np.zeros(labels - 1), 1.0, False, False))
+    room = MAX_MODEL_BYTES // (hashes.itemsize + weights.itemsize * (labels - 1) + 2 * labels + 2)
+    if (surplus := len(hashes) - room) > 0:
+        keep = np.sort(np.argpartition(evidence_of(weights, holders), surplus)[surplus:])
+        hashes, weights, holders = hashes[keep], weights[keep], holders[keep]
+    return TokenModel.of(hashes, weights, holders)
 
 
-def evidence_of(model: TokenModel) -> Floats:
+def evidence_of(weights: Floats, holders: NDArray[np.uint16]) -> Floats:
     """How much each token tells: the size of its weight, and how often it was seen."""
-    seen = sum(model.holders.T, np.zeros(len(model.hashes), np.float32))
-    evidence: Floats = sizes(list(model.weights.T)) * np.log1p(seen)
+    seen = sum(holders.T, np.zeros(len(holders), np.float32))
+    evidence: Floats = sizes(list(weights.T)) * np.log1p(seen)
     return evidence
-
-
-def pruned(model: TokenModel) -> TokenModel:
-    size = model.hashes.nbytes + model.weights.nbytes + model.holders.nbytes
-    if size <= MAX_MODEL_BYTES:
-        return model
-    evidence = evidence_of(model)
-    dropped = len(evidence) - len(evidence) * MAX_MODEL_BYTES // size
-    keep = np.sort(np.argpartition(evidence, dropped)[dropped:])
-    return model._replace(
-        hashes=model.hashes[keep], weights=model.weights[keep], holders=model.holders[keep]
-    )

@@ -67,7 +67,9 @@ def status_of(arguments: list[str], delivery: Delivery | None) -> int:
     error: SpamnbError
     try:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+            sys.stdout.reconfigure(
+                errors="backslashreplace", write_through=False, line_buffering=sys.stdout.isatty()
+            )
         status = spamnb.main(arguments or ["--help"], "spamnb", standalone_mode=False, obj=delivery)
         sys.stdout.flush()
         return int(status or 0)

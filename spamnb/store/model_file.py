@@ -16,7 +16,7 @@ from spamnb.store.plain_data import NamesCodeError, load_plain, pack_array, unpa
 
 FORMAT = "spamnb model"
 FORMAT_VERSION = 1
-TOKEN_ARRAYS = ("hashes", "weights", "holders", "bias")
+TOKEN_ARRAYS = ("hashes", "directory", "weights", "holders", "bias")
 
 
 def read_model(path: str) -> Model:

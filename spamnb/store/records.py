@@ -2,6 +2,7 @@
 
 import io
 import pickle
+from itertools import chain
 from typing import Any
 
 from spamnb import zstd
@@ -23,17 +24,16 @@ def compress(data: bytes) -> bytes:
 
 def pack_mail(mail: Mail) -> tuple[bytes, int]:
     """The record, and the size of its headers."""
-    headers = "\n".join([f"{name}:{value}".replace("\n", " ") for name, value in mail.headers])
-    pieces = [headers, *[piece for part in mail.parts for piece in part]]
-    # 0xFF is in no UTF-8 text.
-    return compress(b"\xff".join(map(encode, pieces))), len(headers)
+    headers = "\0".join(chain.from_iterable(mail.headers))
+    pieces = [headers, *chain.from_iterable(mail.parts)]
+    return compress(b"\xff".join(map(encode, pieces))), len(headers)  # no UTF-8 text has 0xFF
 
 
 def unpack_mail(record: bytes) -> Mail:
     headers, *pieces = (piece.decode() for piece in zstd.decompress(record).split(b"\xff"))
-    fields = [line.partition(":") for line in headers.split("\n") if line]
+    fields = headers.split("\0") if headers else []
     parts = [Part(*pieces[at : at + 3]) for at in range(0, len(pieces), 3)]
-    return Mail([(name, value) for name, _, value in fields], parts)
+    return Mail(list(zip(fields[::2], fields[1::2], strict=True)), parts)
 
 
 def pack_table(table: FeatureTable) -> bytes:

@@ -5,6 +5,7 @@ docs/model.md says what each choice here was measured against.
 
 import re
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 from zlib import crc32
 
@@ -60,8 +61,9 @@ IGNORED_HEADER = re.compile(
 VERDICT_IN_SUBJECT = re.compile(
     r"^\s*(?:[\[{(*]{1,9} ?(?:possible )?(?:spam|junk)\b[^\]})*]{0,20}[\]})*]+)", re.I
 )
-HOST = re.compile(r"://(?:[^\s/@]{0,200}@)?([\w.\u0300-\u036f-]{1,253})")
-BARE_HOST = re.compile(r"www\.[\w.\u0300-\u036f-]{1,249}")
+AUTHORITY = re.compile(r"://([^\s/?#<>\\\"]{1,500})")
+BARE_HOST = re.compile(r"\.(?<=[wW]{3}\.)(?<!/[wW]{3}\.)([^\s/?#<>]{1,250})")
+HOST = re.compile(r"[\w.\u0300-\u036f-]*")
 # Folding leaves no full-width punctuation, so it is free to hold a host or a type in one word.
 AS_ONE_WORD = {ord(mark): ord(mark) + 0xFEE0 for mark in ".-/+_"}
 
@@ -82,7 +84,7 @@ def fields_of(mail: Mail) -> Fields:
     if links.strip():
         links = fold(links, set())
         fields.append((LINK_WORDS, links[:2000]))
-    if hosts := hosts_in(" ".join([*texts, links]).lower()):
+    if hosts := hosts_in(" ".join([*texts, links])):
         fields.append((LINK_HOSTS, hosts))
     for part in mail.parts:
         fields.append((PART_TYPES, as_one_word(part.media_type)))
@@ -126,14 +128,16 @@ def header_field(name: str) -> Field | None:
 
 
 def hosts_in(text: str) -> str:
-    hosts = list(dict.fromkeys(HOST.findall(text) + BARE_HOST.findall(text)))
-    return " ".join(map(host_and_domains, hosts[:MAX_HOSTS]))
+    found = AUTHORITY.findall(text) + [f"www.{rest}" for rest in BARE_HOST.findall(text)]
+    return " ".join(map(host_and_domains, islice(dict.fromkeys(found), MAX_HOSTS)))
 
 
 @lru_cache(4096)
-def host_and_domains(host: str) -> str:
-    labels = host.strip(".-").split(".")
-    return as_one_word(f"{'.'.join(labels)} {'.'.join(labels[-2:])} .{labels[-1]}")
+def host_and_domains(authority: str) -> str:
+    """What stands before an @ is a user's name, however much it looks like a bank's."""
+    host = HOST.findall(authority.rpartition("@")[2])[0].strip(".-")
+    labels = host.split(".")
+    return f"{host} {'.'.join(labels[-2:])} .{labels[-1]}".translate(AS_ONE_WORD) if host else ""
 
 
 @lru_cache(256)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 SEAM = "\x01"  # stands where something invisible was: a tag, a soft hyphen, a zero-width space
 
-NON_ASCII_RUN = re.compile(r"([^\x00-\x7f]+)")
+NON_ASCII_RUN = re.compile(r"([^\x00-\x7f][^\x00-\x7f]*)")  # searched for faster than with +
 SEAM_IN_WORD = re.compile(rf"{SEAM}(?<=[A-Za-z]{SEAM}){SEAM}*[A-Za-z]")
 # Thai and Lao, Myanmar, Khmer, kana and Han. Each character is a word, so pairs are bigrams.
 UNSPACED = (

@@ -11,6 +11,7 @@ MAX_ENCODED_WORDS = 100  # `email.header` is quadratic in their number
 
 Headers = list[tuple[str, str]]
 
+FIELDS = re.compile(r"\n([!-9;-~]+)[ \t]*:(.*(?:\n[ \t].*){0,1000})")
 PART_END = re.compile(rb"\n(?![ \t]|%b)" % FIELD_NAME)
 # A broken line or two amid a message's headers does not end them, as mail clients see it.
 MESSAGE_END = re.compile(rb"\n(?![ \t]|(?:[^\n]{1,1000}\n){0,2}?%b)" % FIELD_NAME)
@@ -20,21 +21,16 @@ ENCODED_WORDS = re.compile(r"(?:=\?[\w.:*-]{1,40}\?[bBqQ]\?[^?]*\?=(?:\s+(?==\?)
 
 
 def read_headers(block: bytes, limit: int) -> Headers:
-    """Each header's name in lower case and its value, until `limit` characters are kept."""
+    """Each header's name in lower case and its value, still folded, until `limit` characters are kept."""
     if is_plain_ascii(block):
         text = block.decode()
     else:
         declared = re.search(rb'(?i)charset="?((?!utf-?(?:7|16|32))[\w-]+)', block)
         text = decode(block, declared[1].decode() if declared and not is_utf8(block) else "")
-    lines = text.replace("\n\t", " ").replace("\n ", " ").split("\n", limit // 8)
+    fields = FIELDS.findall("\n" + text.replace("\0", " "))
     if len(text) > min(limit, MAX_FIELD_CHARACTERS):
-        lines = within(lines, limit)
-    fields = [line.partition(":") for line in lines]
-    return [
-        (name.lower().rstrip(), decode_words(value) if "=?" in value else value)
-        for name, colon, value in fields
-        if colon
-    ]
+        fields = within(fields, limit)
+    return [(name.lower(), decode_words(value) if "=?" in value else value) for name, value in fields]
 
 
 def is_utf8(data: bytes) -> bool:
@@ -42,13 +38,13 @@ def is_utf8(data: bytes) -> bool:
     return "\ufffd" not in data.decode(errors="replace")
 
 
-def within(lines: list[str], limit: int) -> list[str]:
+def within(fields: Headers, limit: int) -> Headers:
     kept = []
-    for line in lines:
+    for name, value in fields:
         if limit <= 0:
             break
-        kept.append(line[:MAX_FIELD_CHARACTERS])
-        limit -= len(kept[-1])
+        kept.append((name, value[:MAX_FIELD_CHARACTERS]))
+        limit -= len(name) + len(kept[-1][1]) + 2
     return kept
 
 
@@ -70,14 +66,14 @@ def decode_run(run: re.Match[str]) -> str:
     return "".join(
         data if isinstance(data, str) else decode(data, (charset or "").partition("*")[0])
         for data, charset in chunks
-    ).replace("\ufeff", "")
+    ).replace("\ufeff", "").replace("\0", " ")
 
 
 @lru_cache(256)
 def content_type(value: str) -> tuple[str, str, str]:
     """The media type, character set and boundary. Quotes and semicolons are often missing."""
     found = MEDIA_TYPE.match(value)
-    given = {name.lower(): quoted or bare for name, quoted, bare in PARAMETER.findall(value)[::-1]}
+    given = {name.lower(): quoted.replace("\n", "") or bare for name, quoted, bare in PARAMETER.findall(value)[::-1]}
     media_type = found[1].lower() if found else "text/plain"
     return media_type, given.get("charset", "").strip("'"), given.get("boundary", "").rstrip()
 
@@ -92,6 +88,6 @@ def file_name(named: dict[str, str]) -> str:
     part = Message()
     part["content-type"], part["content-disposition"] = kind[:2000], disposition[:2000]
     try:
-        return part.get_filename("")
+        return part.get_filename("").replace("\n", "")
     except (ValueError, TypeError):  # what `email` raises on malformed continuations
         return ""

@@ -12,11 +12,13 @@ from spamnb.text.visibility import hidden_nodes
 MAX_TAGS = 15_000
 LARGE_PAGE_BYTES = 100_000  # Gmail clips mail at this size, so few senders pass it
 
+# Both name tags by their first letters, which `re` tests several times faster than whole names.
 BLOCK = re.compile(
-    rb"<(?<!\s<)(?=/?(?i:td|tr|div|p|br|table|li|h[1-6r]|img|th|dd|dt|ul|ol|center|blockquote"
-    rb"|pre|option|section|article|header|footer|address|button)\b)"
+    rb"<(?<!\s<)(?=/?(?:[tT][dDrRaAhH]|[dD][iIdDlLtT]|[pPhH]|[bB][rRlLuU]|[lL][iI]|[iI][mM]|[oOuU][lLpP]"
+    rb"|[cCsS][eE]|[aA][rRdD]|[fF][oO][oOrR]))"
 )
-FORMATTING = re.compile(rb"<(?=/?(?i:[abius]\b|font|str|em\b|small|big|tt|code|nobr))")
+FORMATTING = rb"(?=[abiusABIUS]\b|[fF][oO][nN]|[sS][tTmM][^yY]|[eE][mM]\b|[tT][tT]|[bBcCnN](?i:ig|od|ob))"
+OPENING, CLOSING = re.compile(b"<" + FORMATTING), re.compile(b"</" + FORMATTING)
 # These two are compiled on first use, which most deliveries never reach.
 UNSEEN = rb"(?is)<!--(?:-?>|.*?(?:--!?>|\Z))|<script\b.*?(?:</script>|\Z)"
 ATTRIBUTE = rb"""(?>[\s/]*[^\s/>][^\s/>=]*(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]*))?)"""
@@ -44,11 +46,12 @@ def read_html(html: str, share: float = 1.0) -> Page:
 
 
 def made_safe(html: bytes, share: float) -> bytes:
-    if len(html) > LARGE_PAGE_BYTES * share or html.count(b"<") > MAX_TAGS * share:
-        html = simplified(html, int(MAX_TAGS * share))
+    size, max_tags = len(html), int(MAX_TAGS * share)
+    if size > LARGE_PAGE_BYTES * share or (size > 3 * max_tags and html.count(b"<") > max_tags):
+        html = simplified(html, max_tags)
     # The parser copies unclosed formatting tags into every later block (655 MB from 16 KB).
     # Under unknown names they still wrap their text, and are never copied.
-    html = FORMATTING.sub(b"<x", html).replace(b"<x/", b"</x")
+    html = CLOSING.sub(b"</x", OPENING.sub(b"<x", html))
     return BLOCK.sub(b" <", html)
 
 

@@ -48,7 +48,10 @@ class Mail(NamedTuple):
         return cls([], [Part("text/plain", "", text[:MAX_PART_BYTES])])
 
     def header(self, name: str) -> str:
-        return next((value.strip() for key, value in self.headers if key == name), "")
+        for key, value in self.headers:
+            if key == name:
+                return value.strip()
+        return ""
 
 
 def parse(raw: bytes) -> tuple[Mail, memoryview]:
@@ -69,7 +72,7 @@ def with_plain_line_ends(data: bytes) -> bytes:
         data = encode(decode(data))
     data = data.removeprefix(b"\xef\xbb\xbf")
     if b"\r" in data:
-        data = data.replace(b"\r\n" if b"\n" in data else b"\r", b"\n")
+        data = data.replace(b"\r", b"" if b"\n" in data else b"\n")
     return data.lstrip(b"\n")
 
 

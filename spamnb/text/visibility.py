@@ -9,15 +9,16 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 MAX_HIDING_SELECTORS = 50
 MAX_STYLE_CHARACTERS = 2000
 
-NOISE = re.compile(r"\s+|/\*.*?(?:\*/|\Z)", re.DOTALL)
+COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 GONE = re.compile(
-    r"(?:^|;)(?:display:none|visibility:(?:hidden|collapse)|opacity:0(?:\.0*)?%?)(?:[;!]|$)"
+    r";(?:display:none|visibility:(?:hidden|collapse)|opacity:0(?:\.0*)?%?)(?:[;!]|$)"
 )
-ZERO_BOX = re.compile(r"(?:^|;)(?:max-)?(?:height|width):0(?:\.0*)?[a-z%]*(?:[;!]|$)")
-FONT_SIZE = re.compile(r"(?:^|;)font(?:-size)?:([^;!]*)")
+ZERO_BOX = re.compile(r";(?:max-)?(?:height|width):0(?:\.0*)?[a-z%]*(?:[;!]|$)")
+FONT_SIZE = re.compile(r";font(?:-size)?:([^;!]*)")
 UNREADABLE = re.compile(r"(?:0?\.?0+[a-z%]*|(?:0?\.\d+|1)p[xt])(?:/|$)")
 RELATIVE = re.compile(r"[\d.]+(?:em|%)$|inherit")
-MAY_HIDE = re.compile(r":\s*(?:none|hidden|0)")
+# A quick test that most styles fail: it looks behind each colon for the end of a property's name.
+MAY_HIDE = re.compile(r":(?<=[yYtTeEwW\s/]:)\s*(?:[0./]|1[pP]|[nN][oO][nN]|[hH][iI]|[cC][oO][lL])")
 SIMPLE_SELECTOR = re.compile(r"[a-z]*[.#][a-z_][\w-]*", re.ASCII | re.IGNORECASE)
 
 
@@ -25,24 +26,24 @@ def hidden_nodes(tree: LexborHTMLParser, style_sheet: str) -> list[LexborNode]:
     selectors = list(hiding_selectors(style_sheet))[:MAX_HIDING_SELECTORS]
     hidden = tree.css(",".join(["[hidden]", *selectors]))
     for node in tree.css("[style]"):
-        is_gone, size = effect((node.attrs["style"] or "")[:MAX_STYLE_CHARACTERS])
-        if is_gone:
-            hidden.append(node)
-        elif size == "unreadable":
-            hidden += text_inheriting_size(node)
+        style = node.attrs["style"]
+        if style and MAY_HIDE.search(style):
+            is_gone, size = effect(style[:MAX_STYLE_CHARACTERS])
+            if is_gone:
+                hidden.append(node)
+            elif size == "unreadable":
+                hidden += text_inheriting_size(node)
     return hidden
 
 
 @lru_cache(4096)
 def effect(style: str) -> tuple[bool, str]:
     """Whether the style removes its element, and its font size: inherited, own or unreadable."""
-    style = NOISE.sub("", style.lower())
+    style = ";" + COMMENT.sub("", "".join(style.lower().split()))
     is_gone = GONE.search(style) or ("overflow:hidden" in style and ZERO_BOX.search(style))
     size = (FONT_SIZE.findall(style) or ["inherit"])[-1]
-    kind = (
-        "unreadable" if UNREADABLE.match(size) else "inherited" if RELATIVE.match(size) else "own"
-    )
-    return bool(is_gone), kind
+    is_relative = RELATIVE.match(size)
+    return bool(is_gone), "unreadable" if UNREADABLE.match(size) else "inherited" if is_relative else "own"
 
 
 def text_inheriting_size(root: LexborNode) -> Iterator[LexborNode]:
