@@ -48,8 +48,11 @@ class Classifier:
         return cls(read_model(model_path(path)), spam_threshold, ham_threshold, guarded)
 
     @classmethod
-    def untrained(cls) -> "Classifier":
-        return cls(Model(Settings(), {}, TokenModel.empty(), TOKENIZER_VERSION))
+    def untrained(
+        cls, spam_threshold: float | None = None, ham_threshold: float | None = None
+    ) -> "Classifier":
+        model = Model(Settings(), {}, TokenModel.empty(), TOKENIZER_VERSION)
+        return cls(model, spam_threshold, ham_threshold)
 
     def caveat(self) -> str | None:
         """Why verdicts are held back, if they are."""

@@ -19,7 +19,6 @@ Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
 
-
 def batches(messages: Iterable[Message], most: int = BATCH_MESSAGES) -> Iterator[list[Message]]:
     batch, size = [], 0
     for message in messages:

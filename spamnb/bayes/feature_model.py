@@ -48,6 +48,10 @@ class FeatureModel(NamedTuple):
         return sum((self.shares(name, columns) for name in self.features), self.bias)
 
     @property
+    def kinds(self) -> dict[str, str]:
+        return {name: type(feature).__name__.lower() for name, feature in self.features.items()}
+
+    @property
     def bias(self) -> Floats:
         bias: Floats = self.priors - self.priors[:1]
         return bias

@@ -30,7 +30,9 @@ class TokenModel(NamedTuple):
         stretches = 1 << (len(hashes) // 4).bit_length()
         firsts = np.arange(stretches + 1, dtype=np.uint64) << shift_for(stretches)
         directory = hashes.searchsorted(firsts).astype(np.int32)
-        return cls(hashes, directory, weights, holders, np.zeros(weights.shape[1]), 1.0, False, False)
+        return cls(
+            hashes, directory, weights, holders, np.zeros(weights.shape[1]), 1.0, False, False
+        )
 
     @classmethod
     def empty(cls) -> "TokenModel":

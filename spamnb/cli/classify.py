@@ -63,7 +63,7 @@ def classify(
         if not passthrough:
             raise
         note(str(error))
-        classifier = Classifier.untrained()
+        classifier = Classifier.untrained(spam_threshold, ham_threshold)
     if delivery:
         mail, hand_over = delivery
         result = classifier.classify(mail)

@@ -9,7 +9,6 @@ import click
 
 from spamnb.api.classifier import Classifier
 from spamnb.api.session import open_store
-from spamnb.bayes.feature_model import Gaussian
 from spamnb.bayes.model import Model, TopToken
 from spamnb.bayes.token_model import TokenModel
 from spamnb.cli import options
@@ -69,11 +68,7 @@ def info(model: str | None, as_json: bool, top: int) -> None:
 def contents(model: Model) -> dict[str, Any]:
     if isinstance(model.scorer, TokenModel):
         return {"tokens": len(model.scorer.hashes)}
-    kinds = {
-        name: "gaussian" if isinstance(feature, Gaussian) else "categorical"
-        for name, feature in model.scorer.features.items()
-    }
-    return {"columns": kinds}
+    return {"columns": model.scorer.kinds}
 
 
 def advice(classifier: Classifier, path: str) -> str:

@@ -9,6 +9,7 @@ import click
 from spamnb.api.learner import Learner
 from spamnb.api.session import learning, stored_labels
 from spamnb.api.verdicts import Judge
+from spamnb.bayes.feature_model import FeatureModel
 from spamnb.cli import lessons, options
 from spamnb.cli.labelling import LabellingCommand
 from spamnb.cli.output import Failures, listed, note, progress
@@ -17,6 +18,7 @@ from spamnb.printable import printable
 from spamnb.sources import roles
 from spamnb.sources.message import HAM, SPAM
 from spamnb.sources.reader import Reader
+from spamnb.store.model_file import read_model
 
 HALF_A_YEAR = 183 * 86400
 
@@ -76,7 +78,8 @@ def train(
         spam_first = dict(sorted(labels.items(), key=lambda item: (item[0] != SPAM, item[0])))
         state = "would have" if dry_run else "will have, at the next train," if defer else "has"
         total = f"The model {state} {listed(spam_first)}: {learner.store.model}"
-        for line in [*folders, summary(learner, dry_run), total]:
+        columns = [] if defer or dry_run else column_choices(learner)
+        for line in [*folders, summary(learner, dry_run), *columns, total]:
             click.echo(printable(line))
         for text in filter(None, remarks):
             note(text)
@@ -89,6 +92,13 @@ def summary(learner: Learner, dry_run: bool) -> str:
         "; ".join([learned, *(f"{count:,} {what}" for what, count in (+learner.tally).items())])
         + "."
     )
+
+
+def column_choices(learner: Learner) -> list[str]:
+    scorer = read_model(learner.store.model).scorer if learner.settings.reads_features else None
+    if not isinstance(scorer, FeatureModel):
+        return []
+    return [f"Columns: {', '.join(f'{name} ({kind})' for name, kind in scorer.kinds.items())}."]
 
 
 def warn_if_swapped(given: lessons.Lessons) -> None:

@@ -24,7 +24,9 @@ def text_of(head: bytes, rest: Readable) -> TextIO:
     shutil.copyfileobj(Rejoined(head, rest), copy)
     copy.seek(0)
     chunks = iter(lambda: copy.read(CHUNK_BYTES) + copy.readline(CHUNK_BYTES), b"")
-    codec = codec_of(next((chunk for chunk in chunks if not is_plain_ascii(chunk)), b""), CHUNK_BYTES)
+    codec = codec_of(
+        next((chunk for chunk in chunks if not is_plain_ascii(chunk)), b""), CHUNK_BYTES
+    )
     copy.seek(0)
     return io.TextIOWrapper(copy, "utf-8-sig" if codec == "utf-8" else codec, "replace", newline="")
 

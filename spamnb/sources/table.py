@@ -144,6 +144,8 @@ def find_header(rows: list[list[str]], expected: Collection[str]) -> tuple[int |
         if SPAM_WORDS.keys() & filled[number]:
             above = number - 1
             return (above if above in full and len(filled[above]) >= usual else None), number
+        if is_data and len(filled[number]) >= usual:
+            break
     first = next((number for number in full if len(filled[number]) >= usual), 0)
     if not rows or usual == 1 or is_like(rows[first], rows[first + 1 :]):
         return None, first

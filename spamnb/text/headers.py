@@ -30,7 +30,9 @@ def read_headers(block: bytes, limit: int) -> Headers:
     fields = FIELDS.findall("\n" + text.replace("\0", " "))
     if len(text) > min(limit, MAX_FIELD_CHARACTERS):
         fields = within(fields, limit)
-    return [(name.lower(), decode_words(value) if "=?" in value else value) for name, value in fields]
+    return [
+        (name.lower(), decode_words(value) if "=?" in value else value) for name, value in fields
+    ]
 
 
 def is_utf8(data: bytes) -> bool:
@@ -63,17 +65,24 @@ def decode_run(run: re.Match[str]) -> str:
         chunks = decode_header(run[0])
     except (HeaderParseError, UnicodeError):
         return run[0]
-    return "".join(
-        data if isinstance(data, str) else decode(data, (charset or "").partition("*")[0])
-        for data, charset in chunks
-    ).replace("\ufeff", "").replace("\0", " ")
+    return (
+        "".join(
+            data if isinstance(data, str) else decode(data, (charset or "").partition("*")[0])
+            for data, charset in chunks
+        )
+        .replace("\ufeff", "")
+        .replace("\0", " ")
+    )
 
 
 @lru_cache(256)
 def content_type(value: str) -> tuple[str, str, str]:
     """The media type, character set and boundary. Quotes and semicolons are often missing."""
     found = MEDIA_TYPE.match(value)
-    given = {name.lower(): quoted.replace("\n", "") or bare for name, quoted, bare in PARAMETER.findall(value)[::-1]}
+    given = {
+        name.lower(): quoted.replace("\n", "") or bare
+        for name, quoted, bare in PARAMETER.findall(value)[::-1]
+    }
     media_type = found[1].lower() if found else "text/plain"
     return media_type, given.get("charset", "").strip("'"), given.get("boundary", "").rstrip()
 

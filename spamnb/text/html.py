@@ -17,7 +17,9 @@ BLOCK = re.compile(
     rb"<(?<!\s<)(?=/?(?:[tT][dDrRaAhH]|[dD][iIdDlLtT]|[pPhH]|[bB][rRlLuU]|[lL][iI]|[iI][mM]|[oOuU][lLpP]"
     rb"|[cCsS][eE]|[aA][rRdD]|[fF][oO][oOrR]))"
 )
-FORMATTING = rb"(?=[abiusABIUS]\b|[fF][oO][nN]|[sS][tTmM][^yY]|[eE][mM]\b|[tT][tT]|[bBcCnN](?i:ig|od|ob))"
+FORMATTING = (
+    rb"(?=[abiusABIUS]\b|[fF][oO][nN]|[sS][tTmM][^yY]|[eE][mM]\b|[tT][tT]|[bBcCnN](?i:ig|od|ob))"
+)
 OPENING, CLOSING = re.compile(b"<" + FORMATTING), re.compile(b"</" + FORMATTING)
 # These two are compiled on first use, which most deliveries never reach.
 UNSEEN = rb"(?is)<!--(?:-?>|.*?(?:--!?>|\Z))|<script\b.*?(?:</script>|\Z)"

@@ -13,12 +13,12 @@ COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 GONE = re.compile(
     r";(?:display:none|visibility:(?:hidden|collapse)|opacity:0(?:\.0*)?%?)(?:[;!]|$)"
 )
-ZERO_BOX = re.compile(r";(?:max-)?(?:height|width):0(?:\.0*)?[a-z%]*(?:[;!]|$)")
+ZERO_BOX = re.compile(r";(?:max-)?(height|width):0(?:\.0*)?[a-z%]*(?=[;!]|$)")
 FONT_SIZE = re.compile(r";font(?:-size)?:([^;!]*)")
 UNREADABLE = re.compile(r"(?:0?\.?0+[a-z%]*|(?:0?\.\d+|1)p[xt])(?:/|$)")
 RELATIVE = re.compile(r"[\d.]+(?:em|%)$|inherit")
 # A quick test that most styles fail: it looks behind each colon for the end of a property's name.
-MAY_HIDE = re.compile(r":(?<=[yYtTeEwW\s/]:)\s*(?:[0./]|1[pP]|[nN][oO][nN]|[hH][iI]|[cC][oO][lL])")
+MAY_HIDE = re.compile(r":(?<=[yYtThHeE\s/]:)\s*(?:[0./]|1[pP]|[nN][oO][nN]|[hH][iI]|[cC][oO][lL])")
 SIMPLE_SELECTOR = re.compile(r"[a-z]*[.#][a-z_][\w-]*", re.ASCII | re.IGNORECASE)
 
 
@@ -40,10 +40,14 @@ def hidden_nodes(tree: LexborHTMLParser, style_sheet: str) -> list[LexborNode]:
 def effect(style: str) -> tuple[bool, str]:
     """Whether the style removes its element, and its font size: inherited, own or unreadable."""
     style = ";" + COMMENT.sub("", "".join(style.lower().split()))
-    is_gone = GONE.search(style) or ("overflow:hidden" in style and ZERO_BOX.search(style))
+    # With only one side at zero, text spills out of the box unless that is forbidden.
+    zero_sides = len(set(ZERO_BOX.findall(style)))
+    is_gone = GONE.search(style) or zero_sides >= (1 if "overflow:hidden" in style else 2)
     size = (FONT_SIZE.findall(style) or ["inherit"])[-1]
     is_relative = RELATIVE.match(size)
-    return bool(is_gone), "unreadable" if UNREADABLE.match(size) else "inherited" if is_relative else "own"
+    return bool(is_gone), "unreadable" if UNREADABLE.match(
+        size
+    ) else "inherited" if is_relative else "own"
 
 
 def text_inheriting_size(root: LexborNode) -> Iterator[LexborNode]:

@@ -1,0 +1,123 @@
+import io
+import random
+import re
+import subprocess
+import sys
+
+import pytest
+
+from spamnb.delivery import splice
+from tests.support import COMMAND, MEETING, PRIZE, SEPARATOR, saved
+
+FORGED = b"x-SPAMNB : ham\n\tprobability=0\n"
+
+
+def marked(spamnb, message, **options):
+    output = spamnb("classify", "--passthrough", stdin=message, **options).stdout
+    return re.sub(rb"X-Spamnb: (?:spam|ham|unsure) probability=[01]\.\d{4}", b"@", output)
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        (b"To: a\n\nbody\n", b"@\nTo: a\n\nbody\n"),
+        (b"To: a\r\n\r\nbody", b"@\r\nTo: a\r\n\r\nbody"),
+        (SEPARATOR + b"To: a\r\n\r\n", SEPARATOR + b"@\r\nTo: a\r\n\r\n"),
+        (b"From : a\n\n", b"@\nFrom : a\n\n"),
+        (b"To: a", b"@\nTo: a"),
+        (b"", b"@\n"),
+        (b"To: \0\xff\n\n\0", b"@\nTo: \0\xff\n\n\0"),
+        (FORGED + b"To: a\n" + FORGED + b"\n" + FORGED, b"@\nTo: a\n\n" + FORGED),
+        (b"To: a\n\r\n" + FORGED + b"\nx", b"@\nTo: a\n\r\n\nx"),
+        (
+            b"X-Spamnb-Other: a\nTo: b\n X-Spamnb: c\n\n",
+            b"@\nX-Spamnb-Other: a\nTo: b\n X-Spamnb: c\n\n",
+        ),
+    ],
+)
+def test_every_other_byte_is_unchanged(sample, message, expected):
+    assert marked(sample, message) == expected
+
+
+def test_the_splice_does_not_depend_on_where_the_held_part_ends(monkeypatch):
+    chance = random.Random(10)
+    monkeypatch.setattr(splice, "PIECE_BYTES", 16)
+    honest = [b"To: a\n b\n", b"Y: " + b"x" * 13 + b"X-Spamnb: no\n", b"Z: " + b"x" * 12 + b"\n"]
+    for _ in range(500):
+        lines = [b"A: b\n", *chance.choices([*honest, FORGED], k=5)]
+        message = b"".join(lines) + b"\n" + FORGED
+        cut = chance.randrange(5, len(message))
+        output = b"".join(splice.spliced(b"@", message[:cut], io.BytesIO(message[cut:])))
+        assert (
+            output == b"@\n" + b"".join(line for line in lines if line != FORGED) + b"\n" + FORGED
+        )
+
+
+def test_a_mail_far_larger_than_what_is_held(sample):
+    message = PRIZE + b"QUJD" * 8_000_000
+    assert marked(sample, message) == b"@\n" + message
+
+
+def test_verdicts_in_an_empty_environment_with_nothing_written(sample):
+    before = sorted(sample.model.parent.iterdir())
+    for message, verdict in ((PRIZE, "spam"), (MEETING, "ham")):
+        done = sample("classify", "--passthrough", stdin=message, env={})
+        assert done.out.startswith(f"X-Spamnb: {verdict} ")
+    assert sorted(sample.model.parent.iterdir()) == before
+
+
+def test_no_model_yet(spamnb):
+    done = spamnb("classify", "--passthrough", stdin=PRIZE)
+    assert done.stdout == b"X-Spamnb: unsure probability=0.5000\n" + PRIZE
+    assert str(spamnb.model) in done.err
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "classify --passthrough --wrong",
+        "classify --passthrough --help",
+        "--version --passthrough",
+        "clasify --passthrough",
+        "classify --passthru",
+        "info --passthrough",
+        "classify --passthrough --json",
+        "classify --passthrough --exit-status",
+        "classify --passthrough file.eml",
+        "classify --passthrough --spam-threshold 7",
+        "classify --passthrough -m /",
+        f"classify --passthrough -m {COMMAND}",
+    ],
+)
+def test_a_wrong_call_gives_the_original(arguments):
+    done = subprocess.run([COMMAND, *arguments.split()], input=FORGED + PRIZE, capture_output=True)
+    assert (done.returncode, done.stdout) == (75, FORGED + PRIZE)
+    assert done.stderr
+
+
+@pytest.mark.parametrize(
+    ("module", "failure"),
+    [
+        ("click", "raise ImportError"),
+        ("numpy", "print('noise'); raise SystemExit(0)"),
+        ("selectolax", "raise BaseException('panic')"),
+        ("chardetng_py", "def detect(*a, **k): raise ZeroDivisionError"),
+    ],
+)
+def test_a_broken_installation_gives_the_original(sample, tmp_path, module, failure):
+    saved(tmp_path / f"{module}.py", failure)
+    message = b"To: \xe9\n\nbody"
+    assert marked(sample, message, env={"PYTHONPATH": str(tmp_path)}, status=75) == message
+
+
+@pytest.mark.parametrize("redirection", ["> /dev/full", ">&-", "<&-"])
+def test_a_failed_read_or_write_is_never_success(sample, redirection):
+    words = ["sh", "-c", f'"$@" {redirection}', "sh", *sample.words("classify", "--passthrough")]
+    assert subprocess.run(words, input=PRIZE, capture_output=True).returncode == 75
+
+
+def test_a_delivery_imports_nothing_slow(sample):
+    words = [sys.executable, "-X", "importtime", *sample.words("classify", "--passthrough")]
+    imported = subprocess.run(words, input=PRIZE, capture_output=True).stderr.decode().split()
+    assert "numpy" in imported
+    assert not {"joblib", "rich", "sqlite3"} & set(imported)

@@ -1,0 +1,55 @@
+import pytest
+
+from tests.support import MEETING, PRIZE, files_in, maildir, saved
+
+
+@pytest.fixture
+def inbox(tmp_path):
+    root = maildir(tmp_path / "Maildir", unread=[MEETING])
+    maildir(root / ".Junk")
+    return root
+
+
+def contents(folder):
+    return [path.read_bytes() for path in files_in(folder)]
+
+
+def test_it_renames_unread_spam_only(trained, inbox):
+    spam = saved(inbox / "cur/1.host,U=7,S=99:2,a", PRIZE)
+    for flags in ("S", "F", "T"):
+        saved(inbox / f"cur/2{flags}.host:2,{flags}", PRIZE + flags.encode())
+    inode, before = spam.stat().st_ino, trained.files()
+    assert str(spam) in trained("sort", "--dry-run", inbox).out
+    assert spam.exists() and trained.files() == before
+    trained("sort", inbox)
+    (moved,) = files_in(inbox / ".Junk")
+    assert moved.stat().st_ino == inode
+    assert moved.name.endswith(",S=99:2,a") and "U=" not in moved.name
+    assert len(files_in(inbox)) == 4
+
+
+def test_its_move_is_not_learned_and_a_move_back_is_final(trained, inbox):
+    maildir(inbox, unread=[PRIZE])
+    trained("sort", inbox)
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 60, "spam": 60}
+    files_in(inbox / ".Junk")[0].rename(inbox / "new/another-name")
+    assert trained("sort", inbox).out == ""
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 61, "spam": 60}
+
+
+def test_mail_taught_as_ham_stays(trained, inbox):
+    maildir(inbox, unread=[PRIZE])
+    trained("train", "--defer", "--ham", "-", stdin=PRIZE)
+    trained("sort", inbox)
+    assert contents(inbox / ".Junk") == []
+
+
+def test_the_junk_folder_must_exist(trained, tmp_path):
+    inbox = maildir(tmp_path / "account/INBOX", unread=[PRIZE])
+    assert "--to" in trained("sort", inbox, status=66).err
+    trained("sort", inbox, "--to", "Held", status=66)
+    held = maildir(tmp_path / "account/Held")
+    trained("sort", inbox.parent, "--to", "Held")
+    assert (contents(inbox), contents(held)) == ([], [PRIZE])

@@ -1,0 +1,169 @@
+import csv
+import gzip
+import io
+import json
+import random
+
+import numpy as np
+import pytest
+
+from spamnb.errors import DataError, SpamnbError, UsageError
+from spamnb.sources.files import start_reading
+from spamnb.sources.message import ColumnChoice
+from spamnb.sources.numbers import column_of
+from spamnb.sources.rows import labelled_features, labelled_texts
+from spamnb.sources.table import Table
+from tests.support import CORPORA, saved
+
+ROWS = [
+    ["spam", "Win £100 now, or never"],
+    ["ham", 'She said "café"; then left'],
+    ["ham", "see you\nat the door"],
+    ["spam", "text"],
+]
+
+
+def written(rows, **options):
+    text = io.StringIO()
+    csv.writer(text, **options).writerows(rows)
+    return text.getvalue()
+
+
+def table(data, name="table.csv"):
+    data = data if isinstance(data, bytes) else data.encode()
+    return Table(name, *start_reading(name, io.BytesIO(data)))
+
+
+def read(data, choice=None):
+    messages = labelled_texts(table(data), choice or ColumnChoice(), None)
+    return [[message.label, message.data] for message in messages]
+
+
+CLEAN = written([["label", "text"], *ROWS])
+NUMERIC = {"spam": 1, "ham": 0}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN,
+        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")),
+        gzip.compress(CLEAN.encode()),
+        *(written([["Label", "TEXT"], *ROWS], delimiter=mark) for mark in ";\t|"),
+        written(ROWS),
+        written([["v1", "v2", "", ""], *([*row, "", ""] for row in ROWS)]),
+        written(
+            [["My export"], [], ["Made on Jan 2", " 2027"], ["class", "sms"], [], *ROWS, ["", ""]]
+        ),
+        written(
+            [["id", "message", "category"], *([n, t, k.upper()] for n, (k, t) in enumerate(ROWS))]
+        ),
+        written([["a", "b"], *([text, NUMERIC[label]] for label, text in ROWS)]),
+        CLEAN.replace("ham,", "Not Spam,"),
+        "sep=;\n" + written([["label", "text"], *ROWS], delimiter=";"),
+        "\n".join(json.dumps({"text": text, "label": NUMERIC[label]}) for label, text in ROWS),
+    ],
+    ids=lambda data: repr(data[:25]),
+)
+def test_as_people_save_it(data):
+    assert read(data) == ROWS
+
+
+def test_tabs_with_no_quoting():
+    rows = [["ham", '"Hello'], ["spam", "win"], ["ham", 'bye"'], ["ham", "ok"]]
+    assert read("".join(f"{label}\t{text}\n" for label, text in rows)) == rows
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (CLEAN + 'ham,"never closed\nspam,x\n', "row 7"),
+        (CLEAN + "spma,oops\n", "row 7: the label 'spma'"),
+        (CLEAN + ",oops\n", "row 7: no label"),
+        ("label,a,b\nspam,one two,six ten\nham,red cat,big dog\n", "--text-column"),
+        ('{"text": "a", "label": "ham"}\n[1]\n', "row 2"),
+        (b"PK\x03\x04" + bytes(40), "save it as CSV"),
+    ],
+)
+def test_the_cause_is_named(data, cause):
+    with pytest.raises((DataError, UsageError), match=cause):
+        read(data)
+
+
+def test_columns_by_name_or_number():
+    data = "label,a,b\nspam,one two,six ten\nham,red cat,big dog\n"
+    assert read(data, ColumnChoice("B")) == read(data, ColumnChoice("3", "1"))
+    assert read(data, ColumnChoice("B")) == [["spam", "six ten"], ["ham", "big dog"]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "expected"),
+    [
+        (["1.5", " 2 ", "", "-3e2"], ",", [1.5, 2, np.nan, -300]),
+        (["1,5", "1,234", "2.000,25"], ",", [1.5, 1.234, 2000.25]),
+        (["1,234", "7"], ";", [1.234, 7]),
+        (["1,234.5", "19,000"], ",", [1234.5, 19000]),
+        (["19 000", "1\u00a0200,5"], ";", [19000, 1200.5]),
+    ],
+)
+def test_numbers(cells, separator, expected):
+    column = column_of(cells, range(len(cells)), "", separator)
+    np.testing.assert_array_equal(column.as_numbers(), expected)
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "cause"),
+    [
+        (["7", "19,000"], ",", "thousands or decimals"),
+        (["7", "19.000"], ";", "thousands or decimals"),
+        (["7", "nan"], ",", "not a number"),
+        (["7", "1e999"], ",", "not a number"),
+    ],
+)
+def test_doubtful_numbers(cells, separator, cause):
+    with pytest.raises(DataError, match=f"row 3: .*{cause}"):
+        column_of(cells, [2, 3], "row {}", separator).as_numbers()
+
+
+def test_mutated_tables_give_rows_or_an_error():
+    chance = random.Random(4)
+    seeds = [CLEAN, (CORPORA / "loans.csv").read_text()[:300], '{"text": "a", "label": 1}\n']
+    outcomes = set()
+    for _ in range(1000):
+        data = list(chance.choice(seeds))
+        for _ in range(chance.randrange(8)):
+            at = chance.randrange(len(data) + 1)
+            data[at : at + chance.randrange(30)] = chance.choice('",;\t\n\r1.{é')
+        reader = chance.choice([labelled_texts, labelled_features])
+        try:
+            reader(table("".join(data)), ColumnChoice(), None)
+            outcomes.add("read")
+        except SpamnbError:
+            outcomes.add("refused")
+    assert outcomes == {"read", "refused"}
+
+
+@pytest.mark.parametrize(("name", "ham"), [("SMSSpamCollection", 4827), ("spam.csv", 4825)])
+def test_sms_loads_whole(spamnb, corpus, name, ham):
+    spamnb("train", corpus("sms") / name)
+    assert spamnb.labels() == {"ham": ham, "spam": 747}
+
+
+def test_a_table_counts_whole_and_replaces_itself(spamnb, tmp_path):
+    path = saved(tmp_path / "a.csv", "label,text\nspam,win\nspam,win\nham,hi\n")
+    copy = saved(tmp_path / "b.csv", path.read_bytes())
+    spamnb("train", path, copy)
+    assert spamnb.labels() == {"ham": 1, "spam": 2}
+    spamnb("train", "--forget", copy)
+    spamnb("train", path)
+    spamnb("train", saved(path, "label,text\nspam,win\nham,hi\nham,bye\n"))
+    assert spamnb.labels() == {"ham": 2, "spam": 1}
+    spamnb("train", saved(copy, "label,text\nspam,win\n"))
+    assert spamnb.labels() == {"ham": 2, "spam": 2}
+
+
+def test_a_label_on_the_command_line(spamnb, tmp_path):
+    refused = spamnb("train", "--spam", saved(tmp_path / "own.csv", CLEAN), status=64)
+    assert "labels of its own" in refused.err
+    spamnb("train", "--spam", saved(tmp_path / "bare.csv", "text\nwin now\nfree, today\n"))
+    assert spamnb.labels() == {"spam": 2}

@@ -1,0 +1,141 @@
+import pytest
+
+from spamnb.api.records import identified
+from tests.support import SEPARATOR, html, mail, tokens
+
+
+def disguises(found):
+    return {token for token in found if token.startswith("disguise:")}
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        "vi\u200bag\u200dra",
+        "via\u00adgra",
+        "via&shy;g&#x200b;ra",
+        "ｖｉａｇｒａ",
+        "𝐯𝐢𝐚𝐠𝐫𝐚",
+        "v\u0456\u0430gr\u0430",
+        "VI\u0410GR\u0391",
+        "vi<b>ag</b>ra",
+        "vi<!-- x -->agra",
+        "vi<unknown></unknown>agra",
+        "vi<span style='display:none'>xx</span>agra",
+    ],
+)
+def test_a_disguise_hides_nothing_and_is_a_token(word):
+    found = tokens(html(f"<p>buy {word} now</p>"))
+    assert disguises(found)
+    assert found - disguises(found) == tokens(html("<p>buy viagra now</p>"))
+
+
+def test_entities():
+    assert tokens(html("&#118;&#x69;agra caf&eacute;")) == tokens(html("viagra café"))
+
+
+def test_real_russian_and_greek_stay_as_they_are():
+    found = tokens(mail("Сор оса мой iPhone και το καλά"))
+    assert {"сор", "оса", "мой", "iphone", "και", "το", "καλά"} <= found
+    assert not disguises(found)
+
+
+@pytest.mark.parametrize(
+    ("text", "part"),
+    [("请开免费发票给我", "免 费"), ("これは無料です", "無 料"), ("รับเงินฟรีทันที", "ฟ รี")],
+)
+def test_scripts_without_spaces(text, part):
+    assert part in tokens(mail(text))
+
+
+@pytest.mark.parametrize(
+    "markup", ["<br>", "</p><p>", "</div>\n<DIV>", "</td><td>", "<li>", "</h1>"]
+)
+def test_blocks_part_words(markup):
+    found = tokens(html(f"<table><td><h1><div>alpha{markup}beta"))
+    assert {"alpha", "beta"} <= found
+    assert not disguises(found)
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        '<div style="display:none">{}</div>',
+        '<div style="color:red; DISPLAY : None !important"><p>{}</p></div>',
+        '<span style="font-size:0">{}</span>',
+        '<font style="font-size: 0.0px"><b>{}</b></font>',
+        '<p style="visibility:hidden">{}</p>',
+        '<p style="opacity:0">{}</p>',
+        '<div style="max-height:0;overflow:hidden">{}</div>',
+        '<div style="width:0;height:0">{}</div>',
+        "<div hidden>{}</div>",
+        '<style>.a, .b {{ display: none }}</style><div class="b">{}</div>',
+        "<style>{}</style>",
+        "<script>{}</script>",
+        "<!-- {} -->",
+    ],
+)
+def test_hidden_text_is_not_read_and_uses_no_room(hidden):
+    padding = hidden.format("meeting agenda " * 12_000)
+    found = tokens(html(f"{padding}<p>cheap pills</p>{padding}"))
+    assert found - disguises(found) == tokens(html("<p>cheap pills</p>"))
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        '<div style="font-size:0"><p style="font-size:14px">needle</p></div>',
+        '<p style="font-size:0.9em;opacity:0.8;line-height:0;text-decoration:none">needle</p>',
+        '<style>@media print { .a { display:none } }</style><p class="a">needle</p>',
+        "<html><body></body></html>needle",
+        '<img style="display:none" src="x">needle',
+    ],
+)
+def test_text_that_shows_is_read(shown):
+    assert "needle" in tokens(html(shown))
+
+
+@pytest.mark.parametrize("padding", [" ", "\n", "&nbsp;", "&zwnj;\u00a0", "<i></i>", "<br>"])
+def test_blank_padding_uses_no_room(padding):
+    blank = padding * 30_000
+    assert "cheap pills" in tokens(html(f"{blank} cheap pills {blank}"))
+
+
+def test_link_hosts_wherever_they_stand():
+    filler = "word " * 2000
+    text = f"{filler} HTTP://One.Example.com/x www.two.example.org {filler}"
+    anchor = '<a href="https://bank.example@three.example.net:80/">x</a>'
+    found = tokens(html(f"{text}<div hidden>{anchor}</div>{filler}"))
+    hosts = ("one.example.com", "example.com", "www.two.example.org", "three.example.net")
+    assert {f"link:{host}" for host in hosts} <= found
+    assert "link:bank.example" not in found
+
+
+@pytest.mark.parametrize(
+    "header",
+    "X-Spamnb X-Spam-Status X-Bogosity X-Rspamd-Score X-Gmail-Labels Status X-Keywords"
+    " X-Mozilla-Status X-Microsoft-Antispam Content-Length X-UID".split(),
+)
+def test_verdicts_and_status_are_no_tokens(header):
+    assert tokens(mail(headers=f"{header}: yes\n")) == tokens(mail())
+
+
+def test_a_verdict_in_the_subject_is_no_token():
+    assert tokens(mail(subject="***SPAM*** hi")) == tokens(mail(subject="[Spam] hi"))
+    assert tokens(mail(subject="[SPAM] hi")) == tokens(mail(subject="hi"))
+
+
+def test_header_words_are_marked_and_long_words_differ():
+    found = tokens(mail("a" * 20 + "x" + "a" * 20 + " " + "a" * 41, "hi there", "X-Mailer: Zed\n"))
+    assert {"subject:hi there", "x-mailer:zed", "a" * 41, "a" * 20 + "x" + "a" * 20} <= found
+
+
+def test_identity():
+    original = mail("one\nFrom here on\ntwo", headers="Message-ID: <1@example.com>\n")
+    copies = [
+        original.replace(b"\n", b"\r\n"),
+        SEPARATOR + original.replace(b"\nFrom here", b"\n>From here") + b"\n",
+        b"X-Spamnb: ham probability=0.1\nReceived: by relay\n" + original,
+    ]
+    assert {identified(copy)[1] for copy in copies} == {identified(original)[1]}
+    assert identified(original.replace(b"two", b"six"))[1] != identified(original)[1]
