@@ -4,7 +4,7 @@ READY := .venv/.ready
 # The demo never touches your own model.
 DEMO := SPAMNB_MODEL=build/demo/model.joblib $(BIN)/spamnb
 
-.PHONY: demo test lint test-wheel test-oldest bench corpora man clean
+.PHONY: demo test lint test-wheel test-oldest bench corpora docs clean
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -51,8 +51,9 @@ corpora: corpora/spamassassin
 corpora/spamassassin:
 	$(PYTHON) tools/fetch_corpus.py $@
 
-man: $(READY)
+docs: $(READY)
 	$(BIN)/python -m tools.man_page > docs/spamnb.1
+	$(BIN)/python -m tools.picture > docs/explain.svg
 
 clean:
 	rm -rf .venv build dist

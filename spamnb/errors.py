@@ -19,6 +19,10 @@ class MissingError(SpamnbError):
     status = 66
 
 
+class NoMessagesError(MissingError):
+    pass
+
+
 class InputOutputError(SpamnbError):
     status = 74
 

@@ -24,7 +24,7 @@ MEETING = (CORPORA / "try/meeting.eml").read_bytes()
 SEPARATOR = b"From sender@example.com Mon Mar  2 10:15:00 2026\n"
 VOCABULARY = {
     "spam": "prize winner cash claim urgent offer cheap pills casino bonus lottery free".split(),
-    "ham": "meeting agenda report lunch review patch draft budget minutes thanks notes plan".split(),
+    "ham": "meeting agenda report lunch review patch draft budget thanks notes plan".split(),
 }
 
 

@@ -59,11 +59,13 @@ def test_the_readmes_output_is_real(tmp_path, monkeypatch):
     command = Spamnb(tmp_path / "model.joblib")
     for call, shown in re.findall(r"(?m)^\$ spamnb (.*)\n((?:[^$].*\n)*)", session):
         output = command(*call.split()).out
-        assert output.replace(str(tmp_path), "~/.local/share/spamnb").split() == shown.split()
+        assert (
+            output.replace(str(tmp_path), "/home/you/.local/share/spamnb").split() == shown.split()
+        )
 
 
 def test_the_man_page_is_current():
-    assert (ROOT / "docs/spamnb.1").read_text() == man_page() + "\n", "run `make man`"
+    assert (ROOT / "docs/spamnb.1").read_text() == man_page() + "\n", "run `make docs`"
 
 
 def test_python_dash_m():

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
+from unicodedata import normalize
 
 from spamnb.api.records import identified, records_of
 from spamnb.api.verdicts import UNSURE, is_spam_filter
@@ -144,7 +145,8 @@ class Learner:
 
     def label_for(self, given: str) -> str:
         """The label in the spelling that the store has."""
-        key = given.strip().casefold()
+        given = normalize("NFC", given.strip())
+        key = given.casefold()
         if key in self.labels:
             return self.labels[key]
         if not key or key == UNSURE or len(key) > 100 or not key.isprintable():
@@ -156,7 +158,7 @@ class Learner:
             )
         if len(self.labels) == MAX_LABELS:
             raise UsageError(f"a model takes at most {MAX_LABELS} labels; merge some")
-        self.labels[key] = key if key in (SPAM, HAM) else given.strip()
+        self.labels[key] = key if key in (SPAM, HAM) else given
         return self.labels[key]
 
 

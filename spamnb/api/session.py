@@ -13,7 +13,7 @@ from spamnb.api.refit import model_header, refit
 from spamnb.api.verdicts import with_thresholds
 from spamnb.bayes.feature_model import numeric_columns
 from spamnb.bayes.settings import FEATURE_KINDS, TEXT_KINDS, Settings
-from spamnb.errors import MissingError, UsageError
+from spamnb.errors import NoMessagesError, UsageError
 from spamnb.store.database import connect
 from spamnb.store.paths import model_path, store_path
 from spamnb.store.tables import Tables
@@ -45,7 +45,7 @@ def learning(
             if store.revision != revision:
                 check(store)
             if not os.path.exists(store.model) and not stored_labels(store):
-                raise MissingError(
+                raise NoMessagesError(
                     f"nothing has been learned for {store.model};"
                     " give some mail, as in `spamnb train --spam JUNK --ham INBOX`"
                 )

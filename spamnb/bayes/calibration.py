@@ -6,11 +6,13 @@ from spamnb.arrays import Floats, Indices
 from spamnb.bayes.token_model import probabilities
 
 # A few messages separate perfectly and would ask for any slope, so the fit starts from a belief.
-USUAL_SLOPE, SLOPE_SPREAD = 13.0, 4.0
+USUAL_SLOPE, SLOPE_SPREAD = 15.0, 2.5
 BIAS_SPREAD = 3.0
+# Mail that is yet to come will surprise a small model. At this many of a label, log odds halve.
+FEW_MESSAGES = 15
 LEAST_SLOPE = 1.0
 MAX_BIAS = 4.0  # below the spam threshold, so that mail with no evidence is never spam
-MAX_STEP = 2.0
+LONGEST_STEP = 2.0
 
 
 def calibrate(scores: Floats, labels: Indices) -> tuple[float, Floats]:
@@ -30,10 +32,11 @@ def calibrate(scores: Floats, labels: Indices) -> tuple[float, Floats]:
             curvature + np.diag(firmness), gradient + firmness * (fitted - belief)
         )
         largest = np.abs(step).max()
-        fitted -= step / max(1, largest / MAX_STEP)
+        fitted -= step / max(1, largest / LONGEST_STEP)
         if largest < 1e-9:
             break
-    return max(float(fitted[0]), LEAST_SLOPE), np.clip(fitted[1:], -MAX_BIAS, MAX_BIAS)
+    fitted /= 1 + (FEW_MESSAGES / max(np.sort(sizes)[-2], FEW_MESSAGES)) ** 2
+    return max(float(fitted[0]), LEAST_SLOPE), np.minimum(fitted[1:], MAX_BIAS)
 
 
 def derivatives(

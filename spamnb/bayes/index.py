@@ -24,7 +24,7 @@ class Postings(NamedTuple):
 
     tokens: int
     messages: Indices
-    slots: Indices  # token × number of labels + the message's label
+    slots: Indices  # token * number of labels + the message's label
 
     def counts(self, labels: int, weights: Floats | None = None) -> Floats:
         """By token and label: the number of entries, or the sum of their weights."""

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.arrays import Floats, Hashes, Indices, Tokens, split_keys
-from spamnb.groups import GROUP_SHIFT, GROUPS, TOKEN_BITS
+from spamnb.groups import BODY, GROUP_SHIFT, GROUPS, TOKEN_BITS
 
 # Both are amounts of evidence: sums of the sizes of token weights.
 GROUP_ALLOWANCE = 20.0
 LEAST_EVIDENCE = 50.0
+# A salad of innocent words is easy to add, but makes few known pairs. So lone words count less.
+LONE_WORD_FACTOR = 0.6
 
 
 class TokenModel(NamedTuple):
@@ -103,6 +105,7 @@ def damping(evidence: Floats) -> Floats:
     evidence that leans one way, which neither length nor unknown words can move.
     """
     factors = np.sqrt(GROUP_ALLOWANCE / np.maximum(evidence, GROUP_ALLOWANCE))
+    factors[BODY] *= LONE_WORD_FACTOR
     total = sum(factors * evidence, np.zeros(evidence.shape[1]))
     scaled: Floats = factors / np.maximum(total, LEAST_EVIDENCE)
     return scaled

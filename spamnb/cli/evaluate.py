@@ -95,7 +95,7 @@ def evaluate(
     if report and not find_spec("matplotlib"):
         raise UsageError("--report needs matplotlib; reinstall spamnb with its `report` extra")
     given, failures = lessons.Lessons.taken_from(values), Failures()
-    with ExitStack() as stores:
+    with failures.explaining_emptiness(), ExitStack() as stores:
         reader = Reader(note, failures)
         evaluation = evaluated(stores, model_path(model), given, reader, folds, replay, values)
         figures = evaluation.figures(max_ham_lost)

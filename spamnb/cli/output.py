@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from spamnb.errors import SpamnbError
+import click
+
+from spamnb.errors import NoMessagesError, SpamnbError
 from spamnb.printable import printable
 
 if TYPE_CHECKING:
@@ -30,6 +32,16 @@ class Failures:
     def __call__(self, error: SpamnbError) -> None:
         note(str(error))
         self.status = self.status or error.status
+
+    @contextmanager
+    def explaining_emptiness(self) -> Iterator[None]:
+        """If bad files are why there is nothing to work on, they have said all there is to say."""
+        try:
+            yield
+        except NoMessagesError:
+            if self.status:
+                raise click.exceptions.Exit(self.status) from None
+            raise
 
 
 def console() -> "Console":

@@ -66,6 +66,7 @@ def train(
     warn_if_swapped(given)
     failures, remark = Failures(), (lambda _: None) if quiet else note
     with (
+        failures.explaining_emptiness(),
         progress("Learning", wanted=not quiet) as advance,
         learning(
             model, defer=defer, dry_run=dry_run, note=remark, progress=advance, **values

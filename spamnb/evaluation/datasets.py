@@ -15,13 +15,13 @@ from spamnb.bayes.settings import Settings
 from spamnb.bayes.token_fit import fit_tokens
 from spamnb.bayes.token_model import TokenModel
 from spamnb.columns import Columns
-from spamnb.groups import BODY, GROUP_SHIFT
+from spamnb.groups import BODY, BODY_PAIRS, GROUP_SHIFT
 from spamnb.store.records import unpack_mail
 from spamnb.store.training import TrainingStore
 from spamnb.text.fields import visible_text
 
 MESSAGES_AT_ONCE = 1024
-BODY_RANGE = np.array([BODY << GROUP_SHIFT, BODY + 1 << GROUP_SHIFT], np.uint64)
+BODY_RANGE = np.array([BODY << GROUP_SHIFT, BODY_PAIRS + 1 << GROUP_SHIFT], np.uint64)
 
 
 class Texts:

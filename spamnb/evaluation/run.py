@@ -8,7 +8,7 @@ import numpy as np
 
 from spamnb.api.classifier import Classifier
 from spamnb.api.session import open_store
-from spamnb.errors import DataError, MissingError, UsageError
+from spamnb.errors import DataError, NoMessagesError, UsageError
 from spamnb.evaluation import metrics, protocols, thresholds
 from spamnb.evaluation.datasets import Dataset, Features, dataset_of
 from spamnb.evaluation.metrics import Figures
@@ -46,7 +46,7 @@ class Evaluation(NamedTuple):
 
 def with_fresh_models(data: Dataset, folds: int | None, replay: bool) -> Evaluation:
     if not len(data.labels):
-        raise MissingError(
+        raise NoMessagesError(
             "there are no messages to test on; give some, as in `--spam JUNK --ham INBOX`"
         )
     if replay:
@@ -77,13 +77,13 @@ def with_saved_model(
     else:
         rows = np.flatnonzero([own[:IDENTITY_BYTES] not in learned for own in data.identities])
     left_out = dropped + len(data.labels) - len(rows)
+    if not len(rows) and not left_out:
+        raise NoMessagesError("there are no messages to test on; check the sources")
     if not len(rows):
-        cause = (
-            f"the model has learned all {left_out:,} of these"
-            if left_out
-            else "there are no messages"
+        raise DataError(
+            f"the model has learned all {left_out:,} of these; give other messages,"
+            " or cross-validate with --folds 5"
         )
-        raise DataError(f"{cause}; give other messages, or cross-validate with --folds 5")
     return Evaluation(data, protocols.held_out(data, classifier, rows), "held out", left_out)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -75,14 +76,14 @@ def labels_in(table: Table, column: int, rows: Sequence[Row], is_text: bool) -> 
 def label_key(label: str) -> str:
     """As `key_of`, but -1 and 1 are two labels."""
     key = key_of(label)
-    return key if key in SPAM_WORDS else " ".join(label.casefold().split())
+    return key if key in SPAM_WORDS else " ".join(normalize("NFC", label).casefold().split())
 
 
 def labelled_features(table: Table, choice: ColumnChoice, label: str | None) -> FeatureTable:
     rows = list(table.rows())
     if label is not None:
         refuse_own_labels(table, choice, None)
-    column = table.label_column(choice.label, None) if label is None else None
+    column = table.feature_label_column(choice.label) if label is None else None
     labels = [label or ""] * len(rows) if column is None else labels_in(table, column, rows, False)
     wanted = {
         name: table.column(name)

@@ -79,9 +79,9 @@ class Table:
         keys = list(map(key_of, self.names))
         return [keys.index(name) for name in names if name in keys]
 
-    def holding_only(self, labels: dict[str, str]) -> list[int]:
+    def holding_only(self, labels: Collection[str]) -> list[int]:
         keys = [set(map(key_of, self.values(column))) for column in range(len(self.names))]
-        return [column for column, seen in enumerate(keys) if seen and seen <= labels.keys()]
+        return [column for column, seen in enumerate(keys) if seen and seen.issubset(labels)]
 
     def evident_labels(self) -> list[int]:
         """The columns that could be nothing but labels."""
@@ -89,20 +89,35 @@ class Table:
         by_words = self.holding_only(SPAM_WORDS)
         return [c for c in by_name if c in by_words][:1] or by_words or by_name[:1]
 
-    def label_column(self, given: str | None, text: int | None) -> int:
+    def label_column(self, given: str | None, text: int) -> int:
         if given:
             return self.column(given)
-        others = [c for c in range(len(self.names)) if c != text and self.values(c)]
-        found = self.evident_labels()
-        if not found and text is None:  # a table of features has its label last, by custom
-            found = others[-1:]
-        found = found or self.holding_only(SPAM_VALUES) or [c for c in others if self.repeats(c)]
-        if len(found) != 1 or found[0] == text:
+        recurring = [c for c in range(len(self.names)) if self.values(c) and self.repeats(c)]
+        found = self.evident_labels() or self.holding_only(SPAM_VALUES) or recurring
+        return self.only_label([column for column in found if column != text])
+
+    def feature_label_column(self, given: str | None) -> int:
+        """By custom it is the last, unless another column has a claim."""
+        if given:
+            return self.column(given)
+        if certain := self.named(("label", "target")) or self.holding_only(SPAM_WORDS):
+            return certain[0]
+        last = max((c for c in range(len(self.names)) if self.values(c)), default=0)
+        values = self.values(last)
+        kinds = len(set(map(key_of, values)))
+        is_plausible = kinds <= max(len(values) // 2, 3) and (kinds > 1 or len(values) < 10)
+        claims = self.named(LABEL_NAMES) or (self.holding_only({"yes", "no"}) if kinds > 2 else [])
+        if last in claims:
+            return last
+        return self.only_label([*claims, last] if is_plausible else self.named(LABEL_NAMES))
+
+    def only_label(self, candidates: list[int]) -> int:
+        if len(candidates) != 1:
             raise UsageError(
                 f"cannot tell which column of {self.path} is the label ({', '.join(self.names)});"
                 " name it with --label-column, or give the file after --spam or --ham"
             )
-        return found[0]
+        return candidates[0]
 
     def repeats(self, column: int) -> bool:
         values = self.values(column)
@@ -162,8 +177,8 @@ def is_like(row: list[str], below: list[list[str]]) -> bool:
             continue
         if all(map(is_number, values)):
             verdicts.append(is_number(cell))
-        elif keys <= SPAM_WORDS.keys():
+        elif keys & SPAM_WORDS.keys() and len(keys) < 5:
             verdicts.append(key_of(cell) in SPAM_WORDS)
-        elif key_of(cell) in keys:
+        elif key_of(cell) in keys and len(keys) <= max(len(values) // 2, 2):
             verdicts.append(True)
     return bool(verdicts) and all(verdicts)

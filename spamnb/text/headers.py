@@ -11,7 +11,8 @@ MAX_ENCODED_WORDS = 100  # `email.header` is quadratic in their number
 
 Headers = list[tuple[str, str]]
 
-FIELDS = re.compile(r"\n([!-9;-~]+)[ \t]*:(.*(?:\n[ \t].*){0,1000})")
+# A value runs on over folded lines, and over broken ones.
+FIELDS = re.compile(r"\n([!-9;-~]+)[ \t]*:(.*(?:\n(?:[ \t]|(?![!-9;-~]+[ \t]*:).).*){0,1000})")
 PART_END = re.compile(rb"\n(?![ \t]|%b)" % FIELD_NAME)
 # A broken line or two amid a message's headers does not end them, as mail clients see it.
 MESSAGE_END = re.compile(rb"\n(?![ \t]|(?:[^\n]{1,1000}\n){0,2}?%b)" % FIELD_NAME)
@@ -21,7 +22,7 @@ ENCODED_WORDS = re.compile(r"(?:=\?[\w.:*-]{1,40}\?[bBqQ]\?[^?]*\?=(?:\s+(?==\?)
 
 
 def read_headers(block: bytes, limit: int) -> Headers:
-    """Each header's name in lower case and its value, still folded, until `limit` characters are kept."""
+    """Each header's name in lower case and its folded value, up to `limit` characters in all."""
     if is_plain_ascii(block):
         text = block.decode()
     else:

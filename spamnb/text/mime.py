@@ -72,7 +72,7 @@ def with_plain_line_ends(data: bytes) -> bytes:
         data = encode(decode(data))
     data = data.removeprefix(b"\xef\xbb\xbf")
     if b"\r" in data:
-        data = data.replace(b"\r", b"" if b"\n" in data else b"\n")
+        data = data.replace(b"\r\n" if b"\n" in data else b"\r", b"\n")
     return data.lstrip(b"\n")
 
 

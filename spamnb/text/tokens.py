@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from spamnb.arrays import Hashes, Indices, Tokens
-from spamnb.groups import BODY, GROUP_SHIFT
+from spamnb.groups import BODY, BODY_PAIRS, GROUP_SHIFT, GROUPS
 from spamnb.text.fields import Field, Fields, fields_of, plain_fields_of
 from spamnb.text.mime import Mail
 
@@ -24,6 +24,8 @@ TERSE_CLASSES = bytes(byte in LETTERS for byte in range(256))
 PROSE_CLASSES = bytes(byte if byte in PUNCTUATION else byte in LETTERS for byte in range(256))
 
 FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+GROUP_BITS = np.arange(len(GROUPS), dtype=np.uint64) << np.uint64(GROUP_SHIFT)
+PAIR_GROUP_BITS = np.where(GROUP_BITS[BODY] == GROUP_BITS, GROUP_BITS[BODY_PAIRS], GROUP_BITS)
 ODD = np.uint64(0x9E3779B97F4A7C15)
 OTHER_ODD = np.uint64(0xD6E8FEB86659FD93)
 
@@ -51,7 +53,7 @@ class Words:
             & pairs.astype(bool)[self.field_of[1:]]
         )
         self.codes = (codes.astype(np.uint64) * OTHER_ODD)[self.field_of]
-        self.groups = (groups.astype(np.uint64) << np.uint64(GROUP_SHIFT))[self.field_of]
+        self.groups = groups[self.field_of]
         self.owners = owners[self.field_of]
 
     @cached_property
@@ -63,18 +65,20 @@ class Words:
         found: dict[str, tuple[Hashes, Indices | slice]] = {"word": (words, slice(None))}
         if not self.plain:
             found["pair"] = (mixed(words[self.paired]) + words[1:][self.paired], self.paired)
-            in_body = self.groups == BODY << GROUP_SHIFT
+            in_body = self.groups == BODY
             stems = openings & FIRST_BYTES[STEM_BYTES]
             is_ascii = stems & np.uint64(0x8080808080) == 0
             at = np.flatnonzero(in_body & (lengths > STEM_BYTES) & is_ascii)
             found["stem"] = (mixed(stems[at]), at)
             at = np.flatnonzero(in_body & (openings.astype(np.uint8) - np.uint8(ord("0")) < 10))
             found["number"] = (mixed(lengths[at].astype(np.uint64)), at)
-        shift = np.uint64(64 - GROUP_SHIFT)
         return {
-            kind: (mixed(hashes) >> shift | self.groups[at], at)
+            kind: (mixed(hashes) >> np.uint64(64 - GROUP_SHIFT) | self.group_bits(kind, at), at)
             for kind, (hashes, at) in found.items()
         }
+
+    def group_bits(self, kind: str, at: Indices | slice) -> Hashes:
+        return (PAIR_GROUP_BITS if kind == "pair" else GROUP_BITS).take(self.groups[at])
 
     def tokens(self) -> Tokens:
         kinds = self.kinds.values()

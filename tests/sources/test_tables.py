@@ -90,6 +90,21 @@ def test_the_cause_is_named(data, cause):
         read(data)
 
 
+def test_the_label_of_a_feature_table():
+    def labels(header, rows):
+        return labelled_features(table(header + rows * 5), ColumnChoice(), None).label_names
+
+    assert labels("a,b,play\n", "1,x,Oui\n2,y,OUI\n3,z,café\n4,z,cafe\u0301\n") == ["Oui", "café"]
+    assert labels("label,a,b\n", "p,1,x\nq,2,y\n") == ["p", "q"]
+    for header, rows in [
+        ("play,outlook\n", "yes,sun\nno,rain\nno,fog\n"),
+        ("a,play,note\n", "1,p,checked\n2,q,checked\n"),
+        ("class,survived\n", "first,1\nthird,0\n"),
+    ]:
+        with pytest.raises(UsageError, match="--label-column"):
+            labels(header, rows)
+
+
 def test_columns_by_name_or_number():
     data = "label,a,b\nspam,one two,six ten\nham,red cat,big dog\n"
     assert read(data, ColumnChoice("B")) == read(data, ColumnChoice("3", "1"))
