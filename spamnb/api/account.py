@@ -30,7 +30,7 @@ def folders_of(
         raise MissingError(f"{account} is not a folder; name the top of a Maildir account")
     paths = maildir.folders(account)
     if not paths:
-        raise UsageError(f"{account} holds no Maildir; for other folders use --spam and --ham")
+        raise UsageError(f"{account} holds no Maildir; name a folder that has cur/ and new/ in it")
     names = ", ".join(paths)
     for given in (*junk, *excluded):
         if not any(roles.is_named(name, given) for name in paths):

@@ -43,7 +43,9 @@ def learn_account(
     folders = folders_of(account, junk, excluded)
     if not any(folder.role == JUNK for folder in folders):
         names = ", ".join(folder.name for folder in folders)
-        raise UsageError(f"{account} has no junk folder among: {names}; name it with --junk NAME")
+        raise UsageError(
+            f"{account} has no junk folder among: {names}; name it with --junk NAME, or give the top of the account"
+        )
     learner.finish()
     sync = AccountSync(learner, reader, account, folders)
     sync.run(expire_days)
@@ -70,9 +72,12 @@ class AccountSync:
             now = Place(frozenset([copy.folder for copy in copies]), before.sorted)
             if now != before:
                 moved[identity] = now
-            if not self.is_held(identity, before, now):
-                label = self.label_for(identity, copies, before)
-                if label and label != self.lessons.get(identity, (None,))[0]:
+            is_held = self.is_held(identity, before, now)
+            label = self.label_for(identity, copies, before)
+            if label and label != self.lessons.get(identity, (None,))[0]:
+                if is_held:
+                    self.learner.tally["kept as you taught them, against their folders"] += 1
+                else:
                     to_learn[identity] = (copies[0].path, label)
         self.learner.learn_all(messages_at(self.reader, to_learn.values()), ORIGIN)
         for identity in to_learn.keys() - self.learner.given.keys():
@@ -119,6 +124,7 @@ class AccountSync:
         """What the mail's place says that it is, if it says anything."""
         arrived, since = copies[0].glance.arrived, self.learner.since
         if since and arrived and arrived < since and identity not in self.lessons:
+            self.learner.tally["too old"] += 1
             return None
         junk = [copy for copy in copies if copy.role == JUNK]
         is_read_ham = any(copy.is_read and copy.role == HAM for copy in copies)

@@ -1,6 +1,8 @@
 """Why a verdict came out as it did. The bias and the tokens' shares add up to its log odds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +31,7 @@ class Explanation(NamedTuple):
     against: str
     bias: float
     tokens: list[Evidence]  # strongest first
-    passages: list[list[tuple[str, float]]]  # the text as it was read, with each word's share
+    passages: Callable[[], list[list[tuple[str, float]]]] = list  # each word read, with its share
 
 
 def explain_words(
@@ -42,17 +44,16 @@ def explain_words(
     (toward,), (against,) = judge.contest(log_odds)
     rows, by_label = scorer.shares(words.tokens())
     hashes, shares = scorer.hashes[rows], by_label[:, toward] - by_label[:, against]
-    spellings = spellings_of(words, hashes)
+    order = np.argsort(-np.abs(shares), kind="stable")
+    spellings, ranked = spellings_of(words, hashes), hashes[order].tolist()
     tokens = [
-        Evidence(
-            spellings[token].name,
-            share,
-            spellings[token].field,
-            GROUPS[token >> GROUP_SHIFT],
-            dict(zip(judge.names, holders, strict=True)),
-        )
-        for token, share, holders in zip(
-            hashes.tolist(), shares.tolist(), scorer.holders[rows].tolist(), strict=True
+        Evidence(name, share, field, GROUPS[token >> GROUP_SHIFT], holders)
+        for token, (name, field), share, holders in zip(
+            ranked,
+            map(spellings.__getitem__, ranked),
+            shares[order].tolist(),
+            map(dict, map(zip, repeat(judge.names), scorer.holders[rows[order]].tolist())),
+            strict=True,
         )
     ]
     bias = np.append(0, scorer.bias)
@@ -61,8 +62,8 @@ def explain_words(
         judge.names[toward],
         judge.names[against],
         float(bias[toward] - bias[against]),
-        strongest_first(tokens),
-        passages_of(words, hashes, shares),
+        tokens,
+        partial(passages_of, words, hashes, shares),
     )
 
 
@@ -86,14 +87,11 @@ def explain_columns(
             for name, by_label in shares.items()
             if by_label[row].any()
         ]
+        tokens.sort(key=lambda evidence: -abs(evidence.log_odds))
         bias = float(scorer.bias[toward] - scorer.bias[against])
         names = judge.names[toward], judge.names[against]
-        yield Explanation(results[row], *names, bias, strongest_first(tokens), [])
+        yield Explanation(results[row], *names, bias, tokens)
 
 
 def no_reasons(result: Result) -> Explanation:
-    return Explanation(result, "spam", "ham", 0.0, [], [])
-
-
-def strongest_first(tokens: list[Evidence]) -> list[Evidence]:
-    return sorted(tokens, key=lambda evidence: -abs(evidence.log_odds))
+    return Explanation(result, "spam", "ham", 0.0, [])

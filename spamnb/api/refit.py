@@ -66,7 +66,7 @@ def fit(store: TrainingStore) -> Model:
     wanted = scorer.hashes[[row for row, _, _ in chosen]]
     spellings = spellings_of(Words(map(unpack_mail, records), settings.plain), wanted)
     top = tuple(
-        TopToken(names[label], spellings[token].name, weight, counted_holders(scorer, row, names))
+        TopToken(names[label], spellings[token][0], weight, counted_holders(scorer, row, names))
         for (row, label, weight), token in zip(chosen, wanted.tolist(), strict=True)
         if token in spellings
     )

@@ -15,7 +15,7 @@ from spamnb.bayes.feature_model import numeric_columns
 from spamnb.bayes.settings import FEATURE_KINDS, TEXT_KINDS, Settings
 from spamnb.errors import NoMessagesError, UsageError
 from spamnb.store.database import connect
-from spamnb.store.paths import model_path, store_path
+from spamnb.store.paths import has_store, model_path
 from spamnb.store.tables import Tables
 from spamnb.store.training import TrainingStore, not_its_store
 
@@ -45,10 +45,9 @@ def learning(
             if store.revision != revision:
                 check(store)
             if not os.path.exists(store.model) and not stored_labels(store):
-                raise NoMessagesError(
-                    f"nothing has been learned for {store.model};"
-                    " give some mail, as in `spamnb train --spam JUNK --ham INBOX`"
-                )
+                fix = "give some mail, as in `spamnb train --spam JUNK --ham INBOX`"
+                fix = "give an earlier --since" if learner.tally["too old"] else fix
+                raise NoMessagesError(f"nothing has been learned for {store.model}; {fix}")
         if not (defer or dry_run):
             refit(store)
 
@@ -56,7 +55,7 @@ def learning(
 @contextmanager
 def open_store(path: str, writes: bool) -> Iterator[TrainingStore]:
     model = model_header(path)
-    if model and not os.path.exists(store_path(path)):
+    if model and not has_store(path):
         raise not_its_store(path)
     with connect(path, writes) as connection:
         yield TrainingStore(connection, path, model.store if model else None)

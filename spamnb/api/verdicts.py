@@ -86,11 +86,13 @@ def is_spam_filter(labels: dict[str, int]) -> bool:
 
 
 def with_thresholds(settings: Settings, spam: float | None, ham: float | None) -> Settings:
-    """A threshold that is given pushes the other out of its way."""
-    if spam is None:
-        spam = max(settings.spam_threshold, ham or 0)
-    if ham is None:
-        ham = min(settings.ham_threshold, spam)
-    if not 0 <= ham <= spam <= 1:
-        raise UsageError("thresholds lie between 0 and 1, and that for ham is not the higher")
-    return settings._replace(spam_threshold=float(spam), ham_threshold=float(ham))
+    for name, value in (("spam", spam), ("ham", ham)):
+        if value is not None and not 0 <= value <= 1:
+            raise UsageError(f"--{name}-threshold is a probability between 0 and 1, such as 0.95")
+    if spam is not None:
+        settings = settings._replace(spam_threshold=float(spam))
+    if ham is not None and ham > settings.spam_threshold:
+        raise UsageError(
+            f"--ham-threshold is above that for spam, {settings.spam_threshold}; lower it"
+        )
+    return settings if ham is None else settings._replace(ham_threshold=float(ham))

@@ -8,7 +8,7 @@ from spamnb.api.classifier import Classifier
 from spamnb.api.verdicts import UNSURE
 from spamnb.cli.inputs import Inputs
 from spamnb.cli.output import progress
-from spamnb.cli.results import TextWriter
+from spamnb.cli.results import CsvWriter, TextWriter
 from spamnb.errors import UsageError
 from spamnb.sources.message import HAM, SPAM
 
@@ -17,7 +17,7 @@ BOGOFILTER_STATUS = {SPAM: 0, HAM: 1, UNSURE: 2}
 
 def classify_many(classifier: Classifier, inputs: Inputs, writer: TextWriter) -> None:
     with progress("Classifying", wanted=not sys.stdout.isatty()) as advance:
-        for run in inputs.runs(classifier):
+        for run in inputs.runs(classifier, prefers_tables=isinstance(writer, CsvWriter)):
             if isinstance(run, Iterator):
                 writer.columns(["source"])
                 for result in classifier.classify_all(run):

@@ -10,6 +10,7 @@ from spamnb.delivery.splice import PIECE_BYTES, spliced
 from spamnb.rfc822 import MAX_MESSAGE_BYTES
 
 TRY_AGAIN = 75
+MEANT_AS_PASSTHROUGH = ("--pa", "--ps", "-pas")
 REUSED_BYTES = 16 << 20
 
 
@@ -31,7 +32,7 @@ def main() -> None:
 
 def is_delivery(arguments: list[str]) -> bool:
     """A mistyped --passthrough counts too. Someone at a terminal who asks for help does not."""
-    is_meant = any(argument.lower().startswith(("--pass", "-pass")) for argument in arguments)
+    is_meant = any(argument.lower().startswith(MEANT_AS_PASSTHROUGH) for argument in arguments)
     return is_meant and not ({"--help", "-h"} & set(arguments) and os.isatty(0))
 
 

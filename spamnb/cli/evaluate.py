@@ -21,9 +21,9 @@ from spamnb.evaluation import wording
 from spamnb.evaluation.datasets import dataset_of
 from spamnb.evaluation.metrics import FLOOR_METRICS, Figures
 from spamnb.evaluation.protocols import learning_curve
-from spamnb.evaluation.run import Evaluation, with_fresh_models, with_saved_model
+from spamnb.evaluation.run import Evaluation, recall_moves, with_fresh_models, with_saved_model
 from spamnb.sources.reader import Reader
-from spamnb.store.paths import FILE_MODE, model_path
+from spamnb.store.paths import FILE_MODE, has_store, model_path
 
 BELOW_FLOOR = 1
 
@@ -92,6 +92,8 @@ def evaluate(
     """
     if folds and replay:
         raise UsageError("--folds and --replay are two ways to test; give one of them")
+    if report and os.path.isfile(report) and not report.lower().endswith((".html", ".htm")):
+        raise UsageError(f"--report would overwrite {report}; give it a name such as report.html")
     if report and not find_spec("matplotlib"):
         raise UsageError("--report needs matplotlib; reinstall spamnb with its `report` extra")
     given, failures = lessons.Lessons.taken_from(values), Failures()
@@ -99,16 +101,16 @@ def evaluate(
         reader = Reader(note, failures)
         evaluation = evaluated(stores, model_path(model), given, reader, folds, replay, values)
         figures = evaluation.figures(max_ham_lost)
-    if as_json:
-        click.echo(json.dumps(figures))
-    else:
-        show(figures)
     if report:
         from spamnb.evaluation.report import page
 
         text = page(figures, evaluation.outcome, learning_curve(evaluation.data))
         with open(report, "w", encoding="utf-8", opener=private) as file:
             file.write(text)
+    if as_json:
+        click.echo(json.dumps(figures))
+    else:
+        show(figures)
     short = [(metric, least) for metric, least in fail_under if (figures[metric] or 0) < least]
     for metric, least in short:
         note(f"{metric} is {wording.percent(figures[metric])}, under {wording.percent(least)}")
@@ -130,6 +132,10 @@ def evaluated(
     values: dict[str, Any],
 ) -> Evaluation:
     if given.is_empty:
+        if not os.path.exists(path) and not has_store(path):
+            raise MissingError(
+                f"there is no model at {path}; check -m, or give labelled mail with --folds 5"
+            )
         store = stores.enter_context(open_store(path, writes=False))
         with store.transaction(writes=False):
             settings = changed(store.settings, **values)
@@ -146,6 +152,8 @@ def evaluated(
         settings = classifier.model.settings
     with progress("Reading") as advance:
         configure(scratch, settings)
+        if given.maildir and has_store(path):
+            recall_moves(path, scratch, given.maildir)
         labels = classifier.model.labels if classifier else {}
         given.teach(Learner(scratch, labels, note, advance), reader)
     if classifier:

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
+from json.encoder import encode_basestring_ascii as quoted
 
 import click
 
@@ -82,9 +83,14 @@ def explanations(
 
 
 def as_json_line(explanation: Explanation) -> str:
-    sides = {"toward": explanation.toward, "against": explanation.against}
-    reasons = {
-        "bias": explanation.bias,
-        "tokens": [token._asdict() for token in explanation.tokens],
-    }
-    return json.dumps(as_dict(explanation.result) | sides | reasons) + "\n"
+    """The tokens are written directly: a dict for each would take most of a bulk run."""
+    result, toward, against, bias, evidence, _ = explanation
+    head = json.dumps(as_dict(result) | {"toward": toward, "against": against, "bias": bias})
+    labels = evidence[0].held_by if evidence else {}
+    counts = ", ".join(quoted(label).replace("%", "%%") + ": %d" for label in labels)
+    tokens = [
+        f'{{"token": {quoted(token)}, "log_odds": {share!r}, "field": {quoted(field)},'
+        f' "part": "{part}", "held_by": {{{counts % tuple(held_by.values())}}}}}'
+        for token, share, field, part, held_by in evidence
+    ]
+    return f'{head[:-1]}, "tokens": [{", ".join(tokens)}]}}\n'

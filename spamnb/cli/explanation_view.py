@@ -35,9 +35,9 @@ class Viewer:
         self.show_tokens(f"Toward {explanation.toward}", toward, largest, TOWARD)
         self.show_tokens(f"Toward {explanation.against}", against, largest, AGAINST)
         self.show_sum(explanation, toward + against)
-        if self.console.is_terminal and explanation.passages:
+        if self.console.is_terminal and (passages := explanation.passages()):
             self.console.print("\nThe text as it was read", style="bold")
-            self.console.print(shaded(explanation.passages))
+            self.console.print(shaded(passages))
 
     def show_tokens(self, title: str, tokens: list[Evidence], largest: float, style: str) -> None:
         rows: list[list[Cell]] = [

@@ -1,7 +1,6 @@
 """spamnb info"""
 
 import json
-import os
 from datetime import datetime
 from typing import Any
 
@@ -16,7 +15,7 @@ from spamnb.cli.output import console, listed
 from spamnb.errors import SpamnbError
 from spamnb.printable import printable
 from spamnb.store.model_file import FORMAT_VERSION
-from spamnb.store.paths import model_path, store_path
+from spamnb.store.paths import has_store, model_path, store_path
 
 PLENTY = 500
 LOPSIDED = 5
@@ -48,7 +47,7 @@ def info(model: str | None, as_json: bool, top: int) -> None:
     }
     facts: dict[str, Any] = {
         "model": path,
-        "store": store_path(path) if os.path.exists(store_path(path)) else None,
+        "store": store_path(path) if has_store(path) else None,
         "format_version": FORMAT_VERSION,
         "tokenizer_version": saved.tokenizer,
         "fitted": datetime.fromtimestamp(saved.fitted).astimezone().isoformat(timespec="seconds"),

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING
 
 from spamnb.cli.options import paths_in
 from spamnb.cli.output import Failures, note
-from spamnb.sources.files import STDIN, open_bytes, start_reading
+from spamnb.sources.files import (
+    STDIN,
+    holds_mail,
+    holds_other_than_mail,
+    messages_from,
+    open_bytes,
+    start_reading,
+)
 from spamnb.sources.message import ColumnChoice, Message
 from spamnb.sources.not_mail import is_table
 from spamnb.sources.reader import Reader
@@ -29,25 +36,36 @@ class Inputs:
         if not (sources or listings) and os.isatty(0):
             note("reading standard input; end it with Ctrl-D, or name a file")
 
-    def runs(self, classifier: "Classifier") -> Iterator["Iterator[Message] | Table"]:
+    def runs(
+        self, classifier: "Classifier", prefers_tables: bool = False
+    ) -> Iterator["Iterator[Message] | Table"]:
         """Each table, and each run of mail between them."""
-        reads_features = classifier.model.settings.reads_features
         names = [*self.columns.names, *getattr(classifier.model.scorer, "features", ())]
-        for are_tables, paths in groupby(
-            self.paths, lambda p: reads_features or is_table(p, names)
-        ):
-            if are_tables:
+
+        def may_be_table(path: str) -> bool:
+            if classifier.model.settings.reads_features or is_table(path, names):
+                return True
+            return prefers_tables and (path == STDIN or holds_other_than_mail(path))
+
+        for may_be_tables, paths in groupby(self.paths, may_be_table):
+            if may_be_tables:
                 yield from self.tables(paths, names)
             else:
                 yield chain.from_iterable(map(self.reader.messages, paths))
 
-    def tables(self, paths: Iterator[str], names: list[str]) -> Iterator["Table"]:
+    def tables(
+        self, paths: Iterator[str], names: list[str]
+    ) -> Iterator["Iterator[Message] | Table"]:
         from spamnb.sources.table import Table
 
         for path in paths:
             table = None
             with self.reader.going_on(), open_bytes(path) as file:
-                table = Table(path, *start_reading(path, file), names)
+                head, rest = start_reading(path, file)
+                if path == STDIN and not names and holds_mail(head):
+                    yield filter(None, messages_from(path, head, rest, None, is_named=True))
+                else:
+                    table = Table(path, head, rest, names)
             if table and table.sample:
                 yield table
             elif table:

@@ -77,7 +77,9 @@ def status_of(arguments: list[str], delivery: Delivery | None) -> int:
         return PIPE_CLOSED
     except click.UsageError as wrong:
         command = wrong.ctx.command_path if wrong.ctx else "spamnb"
-        error = UsageError(f"{' '.join(wrong.format_message().split())} See `{command} --help`.")
+        is_early = isinstance(wrong, click.NoSuchOption) and command == "spamnb"
+        fix = "Options go after the command." if is_early else f"See `{command} --help`."
+        error = UsageError(f"{' '.join(wrong.format_message().split())} {fix}")
     except OSError as failure:
         error = from_os_error(failure)
     except SpamnbError as failure:

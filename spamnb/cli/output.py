@@ -48,8 +48,12 @@ def console() -> "Console":
     """Text is never read as markup, since much of it comes from mail."""
     from rich.console import Console
 
+    class PipeAware(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # rich would exit 1
+
     is_terminal = sys.stdout.isatty()
-    return Console(
+    return PipeAware(
         markup=False,
         emoji=False,
         highlight=False,

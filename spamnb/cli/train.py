@@ -80,19 +80,23 @@ def train(
         state = "would have" if dry_run else "will have, at the next train," if defer else "has"
         total = f"The model {state} {listed(spam_first)}: {learner.store.model}"
         columns = [] if defer or dry_run else column_choices(learner)
-        for line in [*folders, summary(learner, dry_run), *columns, total]:
+        for line in [*folders, "A dry run: " * dry_run + summary(learner, values), *columns, total]:
             click.echo(printable(line))
         for text in filter(None, remarks):
             note(text)
     return failures.status
 
 
-def summary(learner: Learner, dry_run: bool) -> str:
-    learned = f"{'Would learn' if dry_run else 'Learned'} {listed(+learner.learned)}"
-    return (
-        "; ".join([learned, *(f"{count:,} {what}" for what, count in (+learner.tally).items())])
-        + "."
-    )
+def summary(learner: Learner, settings: dict[str, Any]) -> str:
+    done = [f"learned {listed(+learner.learned)}"] if +learner.learned else []
+    done += [f"{count:,} {what}" for what, count in (+learner.tally).items()]
+    done += [
+        f"{key.replace('_', '-')} is {value}"
+        for key, value in settings.items()
+        if value is not None
+    ]
+    text = "; ".join(done) or "no new lessons"
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def column_choices(learner: Learner) -> list[str]:
@@ -104,7 +108,7 @@ def column_choices(learner: Learner) -> list[str]:
 
 def warn_if_swapped(given: lessons.Lessons) -> None:
     def name(path: str) -> str:
-        return os.path.basename(path.rstrip("/"))
+        return os.path.basename(path.rstrip("/").removesuffix("/cur"))
 
     wrong = [f"--ham {path}" for path in given.ham if roles.role_of_file(name(path)) == roles.JUNK]
     wrong += [

@@ -97,7 +97,9 @@ def inbox_and_account(given: str) -> tuple[str, str]:
                 return folder.path, given
         raise UsageError(f"{given} has no inbox; name the Maildir to sort")
     is_subfolder = name.startswith(".") and maildir.is_maildir(parent)
-    return given, parent if is_subfolder or name.upper() == maildir.INBOX else given
+    has_junk = any(folder.role == roles.JUNK for folder in folders_of(given))
+    is_beside_junk = name.upper() == maildir.INBOX and not has_junk
+    return given, parent if is_subfolder or is_beside_junk else given
 
 
 def junk_folder(account: str, to: str | None) -> str:

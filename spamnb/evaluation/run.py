@@ -1,7 +1,6 @@
 """One evaluation, from its sources to its figures."""
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,8 @@ from spamnb.evaluation.datasets import Dataset, Features, dataset_of
 from spamnb.evaluation.metrics import Figures
 from spamnb.evaluation.protocols import Outcome
 from spamnb.sources.table import key_of
-from spamnb.store.paths import store_path
+from spamnb.store.accounts import AccountMemory
+from spamnb.store.paths import has_store
 from spamnb.store.tables import Tables
 from spamnb.store.training import TrainingStore
 from spamnb.text.identity import IDENTITY_BYTES
@@ -63,7 +63,7 @@ def with_saved_model(
     """On what `scratch` holds, but for what the model at `path` has learned."""
     settings = classifier.judge.settings
     learned, dropped = set(), 0
-    if os.path.exists(store_path(path)):
+    if has_store(path):
         with open_store(path, writes=False) as store, store.transaction(writes=False):
             learned = {row[0][:IDENTITY_BYTES] for row in store.in_fitting_order("identity")}
             digests = Tables(store).digests() if settings.reads_features else []
@@ -85,6 +85,13 @@ def with_saved_model(
             " or cross-validate with --folds 5"
         )
     return Evaluation(data, protocols.held_out(data, classifier, rows), "held out", left_out)
+
+
+def recall_moves(path: str, scratch: TrainingStore, accounts: Iterable[str]) -> None:
+    """What `sort` moved to junk is the filter's own word, so it must not count as a label."""
+    with open_store(path, writes=False) as store, store.transaction(writes=False):
+        for account in accounts:
+            AccountMemory(scratch, account).update_places(AccountMemory(store, account).places())
 
 
 def match_columns(data: Features, wanted: list[str]) -> None:

@@ -2,9 +2,10 @@
 
 import codecs
 import io
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import chain, islice
 from typing import BinaryIO
 
@@ -49,9 +50,12 @@ def start_reading(path: str, file: BinaryIO) -> tuple[bytes, Readable]:
     return rest.read(HEAD_BYTES), rest
 
 
-def head_of(path: str) -> bytes:
-    with open_bytes(path) as file:
-        return start_reading(path, file)[0]
+def holds_other_than_mail(path: str) -> bool:
+    """For a plain file that can be read; reading any other will say what it is."""
+    if os.path.isfile(path):
+        with suppress(OSError, DataError), open_bytes(path) as file:
+            return not holds_mail(start_reading(path, file)[0])
+    return False
 
 
 def holds_mail(head: bytes) -> bool:

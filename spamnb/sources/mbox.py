@@ -15,9 +15,7 @@ LOOK_AHEAD = 1 << 16
 # A lone word or nothing, or else something with a time of day. "From Russia with love" is neither.
 SEPARATOR = re.compile(rb"From (?:\S{0,300}[ \t]{0,9}|.{0,300}?\d:\d\d.{0,60})\r?\n")
 FIRST_SEPARATOR = re.compile(rb"\s{0,99}From (?!\s*:).*\n(?=%b|\r?\n)" % FIELD_NAME)
-STORE_HEADER = re.compile(
-    rb"\n(content-length|x-mozilla-status2?|x-imap):[ \t]*(\w{1,20})", re.IGNORECASE
-)
+STORE_HEADER = re.compile(rb"\n(Content-[Ll]ength|X-Mozilla-Status2?|X-IMAP):[ \t]*(\w{1,20})")
 AFTER_BODY = re.compile(rb"(?:\r?\n){0,2}")
 DELETED_BITS = {b"x-mozilla-status": 0x0008, b"x-mozilla-status2": 0x00200000}
 
@@ -26,8 +24,7 @@ def is_mbox(head: bytes) -> bool:
     first = FIRST_SEPARATOR.match(head)
     if not first:
         return False
-    has_time = re.search(rb"\d:\d\d:\d\d", first[0])
-    return bool(has_time or HEADER.match(head, first.end()))
+    return bool(HEADER.match(head, first.end()) or re.search(rb"\d:\d\d:\d\d", first[0]))
 
 
 class Mbox:
@@ -94,6 +91,8 @@ class Mbox:
 
 
 def is_dead(noted: dict[bytes, bytes], data: bytes) -> bool:
+    if not noted:
+        return False
     if b"x-imap" in noted and b"FOLDER INTERNAL DATA" in data:
         return True
     return any(

@@ -9,7 +9,7 @@ from spamnb.errors import DataError, SpamnbError, from_os_error
 from spamnb.sources import maildir, roles
 from spamnb.sources.files import STDIN, NotMailError, messages_in
 from spamnb.sources.folders import Walk
-from spamnb.sources.message import HAM, Message
+from spamnb.sources.message import HAM, SPAM, Message
 
 
 def raise_it(error: SpamnbError) -> None:
@@ -36,7 +36,7 @@ class Reader:
         def leaves_out(path: str, name: str) -> bool:
             nonlocal has_inner
             has_inner |= path in others
-            return path in others or (label == HAM and self.is_no_place_for_ham(path, name))
+            return path in others or self.belies(label, path, name)
 
         is_folder = source != STDIN and os.path.isdir(source)
         walk = Walk(leaves_out, lambda reason: self.skipped.update([reason]), self.failed)
@@ -82,10 +82,14 @@ class Reader:
         self.failures += 1
         self.fail(from_os_error(error) if isinstance(error, OSError) else error)
 
-    def is_no_place_for_ham(self, path: str, name: str) -> bool:
-        if name.endswith(".eml") or name[:1].isdigit():
+    def belies(self, label: str | None, path: str, name: str) -> bool:
+        """Whether the name of something below a source says that it is not what its label says."""
+        if label not in (SPAM, HAM) or name.endswith(".eml") or name[:1].isdigit():
             return False
-        role = roles.role_of_file(maildir.from_modified_utf7(name))
-        if role in (roles.JUNK, roles.TRASH):
-            self.note(f"left out {path}: a {role} folder is not ham")
-        return role in (roles.JUNK, roles.TRASH)
+        if label == SPAM:
+            role = HAM if name.lower() == HAM else None
+        else:
+            role = roles.role_of_file(maildir.from_modified_utf7(name))
+        if role in (HAM, roles.JUNK, roles.TRASH):
+            self.note(f"left out {path}: a {role} folder is not {label}")
+        return role in (HAM, roles.JUNK, roles.TRASH)

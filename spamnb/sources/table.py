@@ -123,6 +123,11 @@ class Table:
         values = self.values(column)
         return len(set(values)) < len(values) or len(self.names) == 2
 
+    def could_be_text(self, column: int) -> bool:
+        """A few single words that recur are a feature."""
+        values = self.values(column)
+        return 2 * len(set(values)) > len(values) or any(" " in own.strip() for own in values)
+
     def text_column(self, given: str | None, label: str | None = None) -> int:
         if given:
             return self.column(given)
@@ -136,6 +141,8 @@ class Table:
         by_size = sorted(named or sizes, key=sizes.__getitem__, reverse=True)
         if not named and self.has_header:  # stray cells under no name are not the text
             by_size = [column for column in by_size if self.header[column]] or by_size
+        if not named and len(self.names) > 2:
+            by_size = [column for column in by_size if self.could_be_text(column)]
         if not by_size or (len(by_size) > 1 and sizes[by_size[0]] < 1.5 * sizes[by_size[1]]):
             raise UsageError(
                 f"cannot tell which column of {self.path} holds the text ({', '.join(self.names)});"

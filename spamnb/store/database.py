@@ -94,7 +94,7 @@ def explained(error: Exception, path: str) -> SpamnbError:
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
         return TryAgainError(f"{path} has been locked for an hour; end the other spamnb and retry")
     if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
-        return AccessError(f"{path}: {error}; run as its owner, or change its permissions")
+        return AccessError(f"{path}: {error}; run as a user who may write to it and to its folder")
     if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
         return InputOutputError(f"{path}: {error}; free some space and run the command again")
     return DataError(f"{path} is damaged ({error}); restore it from a backup, or use another -m")

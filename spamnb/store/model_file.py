@@ -11,7 +11,7 @@ from spamnb.bayes.model import Model, TopToken
 from spamnb.bayes.settings import Settings
 from spamnb.bayes.token_model import TokenModel
 from spamnb.errors import DataError, MissingError, from_os_error
-from spamnb.store.paths import open_private
+from spamnb.store.paths import has_store, open_private
 from spamnb.store.plain_data import NamesCodeError, load_plain, pack_array, unpack_array
 
 FORMAT = "spamnb model"
@@ -28,12 +28,9 @@ def read_model(path: str) -> Model:
         if data["format_version"] <= FORMAT_VERSION:
             return unpack(data)
     except FileNotFoundError:
-        raise MissingError(
-            f"there is no model at {path}; make one with `spamnb train --spam JUNK --ham INBOX`,"
-            " or name another with -m"
-        ) from None
-    except IsADirectoryError:
-        raise DataError(f"{path} is a folder; name a file, such as {path}/model.joblib") from None
+        fix = "make one with `spamnb train --spam JUNK --ham INBOX`, or name another with -m"
+        fix = "run `spamnb train` to fit it from its store" if has_store(path) else fix
+        raise MissingError(f"there is no model at {path}; {fix}") from None
     except OSError as error:
         raise from_os_error(error, path) from None
     except NamesCodeError as error:
@@ -41,10 +38,9 @@ def read_model(path: str) -> Model:
             f"{path} names Python code ({error}), which no spamnb model does; use another file"
         ) from None
     except Exception:  # a damaged pickle can raise nearly anything
-        raise DataError(
-            f"{path} is damaged or is no spamnb model; move it away,"
-            " and `spamnb train` will rebuild it from its store"
-        ) from None
+        fix = "move it away, and `spamnb train` will rebuild it from its store"
+        fix = fix if has_store(path) else "check that -m names the model file"
+        raise DataError(f"{path} is damaged or is no spamnb model; {fix}") from None
     raise DataError(f"{path} was written by a newer spamnb; upgrade spamnb to open it")
 
 

@@ -2,17 +2,27 @@
 
 import os
 
+from spamnb.errors import UsageError
+
 FILE_MODE = 0o600
 
 
 def model_path(given: str | os.PathLike[str] | None = None) -> str:
     data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
     chosen = given or os.environ.get("SPAMNB_MODEL") or os.path.join(data, "spamnb", "model.joblib")
-    return os.path.realpath(os.path.expanduser(chosen))
+    path = os.path.realpath(os.path.expanduser(chosen))
+    if os.fspath(chosen).endswith("/") or os.path.isdir(path):
+        raise UsageError(f"{path} is a folder; name the model's file, such as {path}/model.joblib")
+    return path
 
 
 def store_path(model: str) -> str:
     return f"{model}.sqlite"
+
+
+def has_store(model: str) -> bool:
+    """A first run that stored nothing leaves an empty file."""
+    return os.path.exists(store_path(model)) and os.path.getsize(store_path(model)) > 0
 
 
 def make_folder(path: str) -> None:

@@ -4,9 +4,10 @@ docs/model.md says what each choice here was measured against.
 """
 
 import re
+import struct
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
 from zlib import crc32
 
 from spamnb.charsets import encode
@@ -16,34 +17,36 @@ from spamnb.text.html import Page, read_html
 from spamnb.text.mime import Mail
 
 MAX_HEADER_READ = 400
+MAX_LINKS_READ = 2000
 MAX_HOSTS = 500
 EVERY_WORD = 1 << 30
+HTML = "text/html"
 
 
-class Field(NamedTuple):
-    name: str
-    code: int  # tells this field's words from the same words elsewhere
-    group: int
-    head: int  # how many words are read from the start,
-    tail: int  # and from the end
-    pairs: bool
-    is_prose: bool  # punctuation counts, as words of its own
+class Field:
+    def __init__(
+        self,
+        name: str,
+        group: int,
+        head: int,
+        tail: int = 0,
+        pairs: bool = True,
+        is_prose: bool = False,
+    ) -> None:
+        """`head` and `tail` words are read from each end. In prose, punctuation counts too."""
+        self.name = name
+        # The name's checksum tells this field's words from the same words elsewhere.
+        self.row = struct.pack("6q", crc32(encode(name)), group, head, tail, pairs, is_prose)
 
 
-def field(
-    name: str, group: int, head: int, tail: int = 0, pairs: bool = True, is_prose: bool = False
-) -> Field:
-    return Field(name, crc32(encode(name)), group, head, tail, pairs, is_prose)
-
-
-SUBJECT_TEXT = field("subject", SUBJECT, 60, is_prose=True)
-BODY_TEXT = field("body", BODY, 200, 100, is_prose=True)
-PLAIN_TEXT = field("body", BODY, EVERY_WORD, pairs=False)
-LINK_HOSTS = field("link", LINKS, EVERY_WORD, pairs=False)
-LINK_WORDS = field("url", LINKS, 100)
-PART_TYPES = field("part", MARKUP, EVERY_WORD, pairs=False)
-FILE_NAMES = field("attachment", MARKUP, 40)
-DISGUISES = field("disguise", MARKUP, EVERY_WORD, pairs=False)
+SUBJECT_TEXT = Field("subject", SUBJECT, 60, is_prose=True)
+BODY_TEXT = Field("body", BODY, 200, 100, is_prose=True)
+PLAIN_TEXT = Field("body", BODY, EVERY_WORD, pairs=False)
+LINK_HOSTS = Field("link", LINKS, EVERY_WORD, pairs=False)
+LINK_WORDS = Field("url", LINKS, 100)
+PART_TYPES = Field("part", MARKUP, EVERY_WORD, pairs=False)
+FILE_NAMES = Field("attachment", MARKUP, 40)
+DISGUISES = Field("disguise", MARKUP, EVERY_WORD, pairs=False)
 
 SENDER_HEADERS = {"from", "reply-to", "return-path", "sender"}
 IGNORED_HEADER = re.compile(
@@ -67,40 +70,54 @@ HOST = re.compile(r"[\w.\u0300-\u036f-]*")
 # Folding leaves no full-width punctuation, so it is free to hold a host or a type in one word.
 AS_ONE_WORD = {ord(mark): ord(mark) + 0xFEE0 for mark in ".-/+_"}
 
-Fields = list[tuple[Field, bytes]]
 
+class Fields:
+    """The fields of a batch of mails, and the text of each."""
 
-def fields_of(mail: Mail) -> Fields:
-    disguises: set[str] = set()
-    subject = fold(subject_of(mail), disguises)
-    pages = pages_of(mail)
-    texts = [subject, *[fold(page.text, disguises) for page in pages]]
-    fields = [(SUBJECT_TEXT, subject), *[(BODY_TEXT, text) for text in texts]]
-    for name, value in mail.headers:
-        if header := header_field(name):
-            text = value[:MAX_HEADER_READ]
-            fields.append((header, text if text.isascii() else fold(text, disguises)))
-    links = " ".join([page.links for page in pages])
-    if links.strip():
-        links = fold(links, set())
-        fields.append((LINK_WORDS, links[:2000]))
-    if hosts := hosts_in(" ".join([*texts, links])):
-        fields.append((LINK_HOSTS, hosts))
-    for part in mail.parts:
-        fields.append((PART_TYPES, as_one_word(part.media_type)))
-        if part.file_name:
-            fields.append((FILE_NAMES, fold(part.file_name, disguises)))
-    if any(page.hides_text for page in pages):
-        disguises.add("hidden_text")
-    if disguises:
-        fields.append((DISGUISES, " ".join(map(as_one_word, disguises))))
-    return [(kind, text.encode(errors="replace")) for kind, text in fields]
+    def __init__(self, mails: Iterable[Mail], plain: bool) -> None:
+        self.kinds: list[Field] = []
+        self.texts: list[str] = []
+        self.ends: list[int] = []  # of each mail's fields
+        for mail in mails:
+            (self.add_plain if plain else self.add_mail)(mail)
+            self.ends.append(len(self.kinds))
 
+    def add(self, kind: Field, text: str) -> None:
+        self.kinds.append(kind)
+        self.texts.append(text)
 
-def plain_fields_of(mail: Mail) -> Fields:
-    """The textbook's bag of words: all of the subject and the body."""
-    texts = [subject_of(mail), *(page.text for page in pages_of(mail))]
-    return [(PLAIN_TEXT, encode(fold(text, set()))) for text in texts]
+    def add_plain(self, mail: Mail) -> None:
+        """The textbook's bag of words: all of the subject and the body."""
+        for text in (subject_of(mail), *(page.text for page in pages_of(mail))):
+            self.add(PLAIN_TEXT, fold(text, set()))
+
+    def add_mail(self, mail: Mail) -> None:
+        disguises: set[str] = set()
+        texts, links = [fold(subject_of(mail), disguises)], ""
+        self.add(SUBJECT_TEXT, texts[0])
+        for page in pages_of(mail):
+            texts.append(fold(page.text, disguises))
+            links += page.links
+            if page.hides_text:
+                disguises.add("hidden_text")
+        self.kinds += [BODY_TEXT] * len(texts)
+        self.texts += texts
+        for name, value in mail.headers:
+            if kind := header_field(name):
+                text = value[:MAX_HEADER_READ]
+                self.kinds.append(kind)
+                self.texts.append(text if text.isascii() else fold(text, disguises))
+        if links:
+            links = fold(links, set())
+            self.add(LINK_WORDS, links[:MAX_LINKS_READ])
+        if hosts := hosts_in(" ".join([*texts, links])):
+            self.add(LINK_HOSTS, hosts)
+        for media_type, file_name, _ in mail.parts:
+            self.add(PART_TYPES, as_one_word(media_type))
+            if file_name:
+                self.add(FILE_NAMES, fold(file_name, disguises))
+        for disguise in disguises:
+            self.add(DISGUISES, as_one_word(disguise))
 
 
 def visible_text(mail: Mail) -> str:
@@ -108,23 +125,27 @@ def visible_text(mail: Mail) -> str:
 
 
 def subject_of(mail: Mail) -> str:
-    return VERDICT_IN_SUBJECT.sub("", mail.header("subject"))
+    subject = mail.header("subject")
+    return (
+        VERDICT_IN_SUBJECT.sub("", subject) if subject.startswith(("[", "{", "(", "*")) else subject
+    )
 
 
-def pages_of(mail: Mail) -> list[Page]:
-    html_size = sum([len(part.text) for part in mail.parts if part.media_type == "text/html"])
-    return [
-        read_html(text, len(text) / html_size) if kind == "text/html" else Page(text, "", False)
-        for kind, _, text in mail.parts
-        if text
-    ]
+def pages_of(mail: Mail) -> Iterator[Page]:
+    html_size = 0
+    for kind, _, text in mail.parts:
+        if kind == HTML and text:
+            html_size = html_size or sum(len(own) for kind, _, own in mail.parts if kind == HTML)
+            yield read_html(text, len(text) / html_size)
+        elif text:
+            yield Page(text, "", False)
 
 
 @lru_cache(4096)
 def header_field(name: str) -> Field | None:
     if name == "subject" or len(name) > 100 or IGNORED_HEADER.search(name):
         return None
-    return field(name, SENDER if name in SENDER_HEADERS else HEADERS, 60)
+    return Field(name, SENDER if name in SENDER_HEADERS else HEADERS, 60)
 
 
 def hosts_in(text: str) -> str:

@@ -31,9 +31,8 @@ def read_headers(block: bytes, limit: int) -> Headers:
     fields = FIELDS.findall("\n" + text.replace("\0", " "))
     if len(text) > min(limit, MAX_FIELD_CHARACTERS):
         fields = within(fields, limit)
-    return [
-        (name.lower(), decode_words(value) if "=?" in value else value) for name, value in fields
-    ]
+    # One character is searched for many times faster than two.
+    return [(name.lower(), decode_words(own) if "?" in own else own) for name, own in fields]
 
 
 def is_utf8(data: bytes) -> bool:
@@ -53,6 +52,8 @@ def within(fields: Headers, limit: int) -> Headers:
 
 def decode_words(value: str) -> str:
     """Undo RFC 2047. A run of words that will not decode stays as it is."""
+    if "=?" not in value:
+        return value
     if value.count("=?") > MAX_ENCODED_WORDS:
         value = "=?".join(value.split("=?")[: MAX_ENCODED_WORDS + 1])
     return ENCODED_WORDS.sub(decode_run, value)

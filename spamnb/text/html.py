@@ -9,6 +9,7 @@ from spamnb.charsets import encode
 from spamnb.text.folding import SEAM
 from spamnb.text.visibility import hidden_nodes
 
+MAX_LINK_READ = 300
 MAX_TAGS = 15_000
 LARGE_PAGE_BYTES = 100_000  # Gmail clips mail at this size, so few senders pass it
 
@@ -44,7 +45,11 @@ def read_html(html: str, share: float = 1.0) -> Page:
     hides_text = any(node.text().strip() for node in hidden[:20])
     for node in unseen + hidden:
         node.decompose(recursive=False)
-    return Page(tree.text(separator=SEAM), " ".join(links), hides_text)
+    return Page(
+        tree.text(separator=SEAM),
+        "".join([f"{link[:MAX_LINK_READ]} " for link in links]),
+        hides_text,
+    )
 
 
 def made_safe(html: bytes, share: float) -> bytes:

@@ -1,44 +1,46 @@
 """From tokens back to text, by the offsets that the tokenizer kept."""
 
 import unicodedata
-from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Floats, Hashes
+from spamnb.arrays import Floats, Hashes, Indices
 from spamnb.text.fields import BODY_TEXT
 from spamnb.text.tokens import MAX_WORD_BYTES, STEM_BYTES, Words
 
-
-class Spelling(NamedTuple):
-    field: str
-    text: str
-
-    @property
-    def name(self) -> str:
-        return self.text if self.field == BODY_TEXT.name else f"{self.field}:{self.text}"
+Spelling = tuple[
+    str, str
+]  # the token, marked with its field unless that is the body; and the field
 
 
 def spellings_of(words: Words, wanted: Hashes) -> dict[int, Spelling]:
-    found = {}
-    for kind, (hashes, at) in words.kinds.items():
-        chosen = np.flatnonzero(np.isin(hashes, wanted))
+    found: dict[int, Spelling] = {}
+    wanted = np.sort(wanted)
+    for kind, (hashes, at) in words.kinds.items() if len(wanted) else ():
+        chosen = np.flatnonzero(wanted.take(wanted.searchsorted(hashes), mode="clip") == hashes)
         distinct, first = np.unique(hashes[chosen], return_index=True)
         places = np.arange(len(words.starts))[at][chosen[first]]
-        for token, word in zip(distinct.tolist(), places.tolist(), strict=True):
-            field = words.fields[words.field_of[word]]
-            found[token] = Spelling(field.name, spell(words, kind, word))
+        fields = [words.fields[field].name for field in words.field_of[places].tolist()]
+        texts = spelled(words, kind, places)
+        names = [
+            text if f == BODY_TEXT.name else f"{f}:{text}"
+            for f, text in zip(fields, texts, strict=True)
+        ]
+        found.update(zip(distinct.tolist(), zip(names, fields, strict=True), strict=True))
     return found
 
 
-def spell(words: Words, kind: str, word: int) -> str:
-    data = words.text[words.starts[word] : words.ends[word]]
+def spelled(words: Words, kind: str, places: Indices) -> list[str]:
+    """The tokens of one kind that start at these words."""
+    starts, ends = words.starts[places], words.ends[places]
     if kind == "number":
-        return f"({len(data)}-digit number)"
-    if kind == "stem":
-        return data[:STEM_BYTES].decode() + "…"
-    text = unicodedata.normalize("NFKC", data[: 2 * MAX_WORD_BYTES].decode(errors="ignore"))
-    return f"{text} {spell(words, 'word', word + 1)}" if kind == "pair" else text
+        return [f"({length}-digit number)" for length in (ends - starts).tolist()]
+    ends = np.minimum(ends, starts + (STEM_BYTES if kind == "stem" else 2 * MAX_WORD_BYTES))
+    data = b"\n".join(map(words.text.__getitem__, map(slice, starts.tolist(), ends.tolist())))
+    texts = unicodedata.normalize("NFKC", data.decode(errors="ignore")).split("\n")[: len(places)]
+    if kind == "pair":
+        return list(map(" ".join, zip(texts, spelled(words, "word", places + 1), strict=True)))
+    return [f"{text}…" for text in texts] if kind == "stem" else texts
 
 
 def passages_of(words: Words, known: Hashes, shares: Floats) -> list[list[tuple[str, float]]]:
@@ -50,6 +52,7 @@ def passages_of(words: Words, known: Hashes, shares: Floats) -> list[list[tuple[
         totals[at] += own / 2 if kind == "pair" else own
         if kind == "pair":
             totals[1:][at] += own / 2
+    texts = spelled(words, "word", np.arange(len(totals)))
     passages: dict[int, list[tuple[str, float]]] = {}
     for word, (field, total) in enumerate(
         zip(words.field_of.tolist(), totals.tolist(), strict=True)
@@ -59,5 +62,5 @@ def passages_of(words: Words, known: Hashes, shares: Floats) -> list[list[tuple[
                 words.text[words.ends[word - 1] : words.starts[word]] if field in passages else b""
             )
             space = " … " if gap.strip(b"> \t\n") and not words.plain else " " if gap else ""
-            passages.setdefault(field, []).append((space + spell(words, "word", word), total))
+            passages.setdefault(field, []).append((space + texts[word], total))
     return list(passages.values())

@@ -8,7 +8,7 @@ import numpy as np
 
 from spamnb.arrays import Hashes, Indices, Tokens
 from spamnb.groups import BODY, BODY_PAIRS, GROUP_SHIFT, GROUPS
-from spamnb.text.fields import Field, Fields, fields_of, plain_fields_of
+from spamnb.text.fields import Fields
 from spamnb.text.mime import Mail
 
 # Raise this with any change that gives a message other tokens. Older models then refit.
@@ -34,14 +34,14 @@ class Words:
     """The words that are read from a batch of mails, and the tokens that they make."""
 
     def __init__(self, mails: Iterable[Mail], plain: bool) -> None:
-        by_mail = list(map(plain_fields_of if plain else fields_of, mails))
-        self.count, self.plain = len(by_mail), plain
-        self.fields, texts, owners = flattened(by_mail)
-        known = {field: row for row, field in enumerate(set(self.fields))}
-        table = np.array([field[1:] for field in known], np.int64).reshape(-1, 6)
-        codes, groups, heads, tails, pairs, is_prose = table[
-            list(map(known.__getitem__, self.fields))
-        ].T
+        fields = Fields(mails, plain)
+        self.fields, self.count, self.plain = fields.kinds, len(fields.ends), plain
+        rows = b"".join([field.row for field in fields.kinds])
+        codes, groups, heads, tails, pairs, is_prose = (
+            np.frombuffer(rows, np.int64).reshape(-1, 6).T
+        )
+        owners = np.repeat(np.arange(self.count, dtype=np.uint64), np.diff([0, *fields.ends]))
+        texts = list(map(str.encode, fields.texts))  # folding has removed any lone surrogate
 
         self.text = (b" " + b" ".join(texts) + b" " * 8).lower()
         starts, ends, counts = find_words(texts, is_prose)
@@ -84,13 +84,6 @@ class Words:
         kinds = self.kinds.values()
         hashes = np.concatenate([hashes for hashes, _ in kinds])
         return Tokens(hashes, np.concatenate([self.owners[at] for _, at in kinds]), self.count)
-
-
-def flattened(by_mail: list[Fields]) -> tuple[list[Field], list[bytes], Hashes]:
-    fields = [field for mail in by_mail for field, _ in mail]
-    texts = [text for mail in by_mail for _, text in mail]
-    owners = np.repeat(np.arange(len(by_mail), dtype=np.uint64), list(map(len, by_mail)))
-    return fields, texts, owners
 
 
 def find_words(texts: list[bytes], is_prose: Indices) -> tuple[Indices, Indices, Indices]:

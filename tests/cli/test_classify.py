@@ -140,3 +140,8 @@ def test_shell_completion():
     asking = {"_SPAMNB_COMPLETE": "bash_complete", "COMP_WORDS": "spamnb train --spam x --de"}
     done = subprocess.run([COMMAND], env=asking | {"COMP_CWORD": "4"}, capture_output=True)
     assert done.stdout == b"plain,--defer\n"
+
+
+def test_csv_takes_a_piped_table_as_one_and_mail_as_mail(sample):
+    assert len(sample("classify", "--csv", stdin="text\nwin now\nsee you\n").out.splitlines()) == 3
+    assert sample("classify", "--csv", stdin=PRIZE).out.split()[1].startswith("'-,spam")

@@ -17,7 +17,7 @@ def paths(tmp_path):
 def test_a_shells_expansion_labels_every_file(spamnb, paths):
     spam, ham = paths
     done = spamnb("train", f"--spam={spam[0]}", *spam[1:], "--alpha", 1, "--ham", *ham)
-    assert done.out.startswith("Learned 3 spam and 4 ham.")
+    assert done.out.startswith("Learned 3 spam and 4 ham; alpha is 1.0.")
     assert "17 more spam" in done.err
 
 
@@ -46,7 +46,9 @@ def test_two_labels_in_one_run_leave_the_mail_as_it_was(spamnb, paths, tmp_path)
 
 def test_defer_dry_run_and_quiet(trained, spamnb):
     before = trained.files()
-    assert "Would learn 1 spam" in trained("train", "--dry-run", "--spam", "-", stdin=PRIZE).out
+    assert (
+        "A dry run: Learned 1 spam" in trained("train", "--dry-run", "--spam", "-", stdin=PRIZE).out
+    )
     assert trained.files() == before
     done = trained("train", "-q", "--defer", "--spam", "-", stdin=PRIZE)
     assert (done.out, done.err, trained.files()[0]) == ("", "", before[0])
@@ -76,6 +78,8 @@ def test_settings_stay(trained):
         (["--alpha", "nan"], "from 0 up"),
         (["--alpha", 1, "--m-estimate", 1], "one of them"),
         (["--spam-threshold", 99], "between 0 and 1"),
+        (["--ham-threshold", 0.999], "lower it"),
+        (["-m", "new/"], "is a folder"),
         (["--expire", 3], "--maildir"),
         (["--spma", "x"], "--spam"),
     ],

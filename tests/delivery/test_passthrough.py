@@ -79,7 +79,7 @@ def test_no_model_yet(spamnb):
         "classify --passthrough --help",
         "--version --passthrough",
         "clasify --passthrough",
-        "classify --passthru",
+        "classify --pasthrough",
         "info --passthrough",
         "classify --passthrough --json",
         "classify --passthrough --exit-status",

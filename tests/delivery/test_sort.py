@@ -33,6 +33,7 @@ def test_its_move_is_not_learned_and_a_move_back_is_final(trained, inbox):
     trained("sort", inbox)
     trained("train", "--maildir", inbox)
     assert trained.labels() == {"ham": 60, "spam": 60}
+    assert "no messages" in trained("evaluate", "--maildir", inbox, status=66).err
     files_in(inbox / ".Junk")[0].rename(inbox / "new/another-name")
     assert trained("sort", inbox).out == ""
     trained("train", "--maildir", inbox)

@@ -123,3 +123,9 @@ def test_the_report_in_a_browser(spamnb, tmp_path):
 def test_sms(spamnb, corpus):
     figures = spamnb.json("evaluate", "--folds", 5, corpus("sms") / "SMSSpamCollection")
     assert figures["recall"] > 0.8 and figures["precision"] > 0.99
+
+
+def test_the_report_overwrites_only_a_page(trained):
+    before = trained.files()
+    trained("evaluate", "--report", trained.model, status=64)
+    assert trained.files() == before

@@ -57,3 +57,10 @@ def test_junk_and_trash_below_ham_are_left_out(spamnb, tmp_path):
     done = spamnb("train", "--ham", root)
     assert ".INBOX.Junk" in done.err and "Local.sbd/Trash" in done.err
     assert spamnb.labels() == {"ham": 4}
+
+
+def test_ham_below_spam_is_left_out(spamnb, tmp_path):
+    folder(tmp_path / "set/spam", SPAM)
+    folder(tmp_path / "set/ham", HAM)
+    assert "set/ham" in spamnb("train", "--spam", tmp_path / "set").err
+    assert spamnb.labels() == {"spam": 3}

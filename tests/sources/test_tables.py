@@ -182,3 +182,8 @@ def test_a_label_on_the_command_line(spamnb, tmp_path):
     assert "labels of its own" in refused.err
     spamnb("train", "--spam", saved(tmp_path / "bare.csv", "text\nwin now\nfree, today\n"))
     assert spamnb.labels() == {"spam": 2}
+
+
+@pytest.mark.parametrize("name", ["purchases", "loans", "weather"])
+def test_features_are_not_taken_for_text(spamnb, name):
+    assert "--kind mixed" in spamnb("train", CORPORA / f"{name}.csv", status=64).err

@@ -1,0 +1,1 @@
+"""Benchmarks of every command through every kind of source. See docs/benchmarks.md."""
