@@ -13,9 +13,6 @@ from spamnb.sources.reader import Reader
 from spamnb.store.accounts import Glance
 from spamnb.text.identity import arrival_of
 
-EXCLUDED = "excluded"
-BELOW_JUNK = "inside junk"  # as often "False positives" as "Confirmed", so it is no guide
-
 
 class Folder(NamedTuple):
     name: str
@@ -33,20 +30,12 @@ def folders_of(
         raise UsageError(f"{account} holds no Maildir; name a folder that has cur/ and new/ in it")
     names = ", ".join(paths)
     for given in (*junk, *excluded):
-        if not any(roles.is_named(name, given) for name in paths):
+        if not any(roles.is_within(name, given) for name in paths):
             raise UsageError(f"{account} has no folder {given!r}; it has: {names}")
-
-    def role(name: str) -> str:
-        if any(roles.is_named(name, given) for given in excluded):
-            return EXCLUDED
-        if any(roles.is_named(name, given) for given in junk):
-            return roles.JUNK
-        guess = roles.role_of(name)
-        if guess == roles.JUNK and roles.role_of(name.rpartition("/")[2]) != roles.JUNK:
-            return BELOW_JUNK
-        return guess or HAM
-
-    return [Folder(name, path, role(name)) for name, path in paths.items()]
+    return [
+        Folder(name, path, roles.role_of(name, junk, excluded) or HAM)
+        for name, path in paths.items()
+    ]
 
 
 def messages_at(reader: Reader, files: Iterable[tuple[str, str | None]]) -> Iterator[Message]:

@@ -3,16 +3,17 @@
 import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from spamnb.api.account import EXCLUDED, Folder, folders_of, glances_at, messages_at
+from spamnb.api.account import Folder, folders_of, glances_at, messages_at
 from spamnb.api.learner import Learner
 from spamnb.errors import UsageError
 from spamnb.sources import maildir
 from spamnb.sources.message import HAM, SPAM
 from spamnb.sources.reader import Reader
-from spamnb.sources.roles import JUNK
+from spamnb.sources.roles import EXCLUDED, JUNK
 from spamnb.store import accounts
 from spamnb.store.accounts import ORIGIN, AccountMemory, Glance, Place
 from spamnb.store.training import DIRECT
@@ -31,25 +32,53 @@ class Copy(NamedTuple):
     glance: Glance
 
 
-def learn_account(
+def learn_accounts(
     learner: Learner,
     reader: Reader,
-    account: str,
-    junk: Sequence[str],
-    excluded: Sequence[str],
-    expire_days: float | None,
+    paths: Sequence[str],
+    junk: Sequence[str] = (),
+    excluded: Sequence[str] = (),
+    expire_days: float | None = None,
 ) -> dict[Folder, int]:
     """Returns each folder with its number of mails."""
-    folders = folders_of(account, junk, excluded)
-    if not any(folder.role == JUNK for folder in folders):
-        names = ", ".join(folder.name for folder in folders)
-        raise UsageError(
-            f"{account} has no junk folder among: {names}; name it with --junk NAME, or give the top of the account"
-        )
     learner.finish()
-    sync = AccountSync(learner, reader, account, folders)
-    sync.run(expire_days)
-    return {folder: sync.counts[folder] for folder in folders}
+    syncs = [
+        AccountSync(learner, reader, path, folders_with_junk(learner, path, junk, excluded))
+        for path in paths
+    ]
+    labels: dict[bytes, str] = {}
+    disputed = set()
+    for sync in syncs:
+        sync.plan()
+        for identity, (label, copies) in sync.wanted.items():
+            if labels.setdefault(identity, label) != label:
+                learner.note(
+                    f"left out {copies[0].path}: it is spam in one account and ham in another"
+                )
+                disputed.add(identity)
+    for sync in syncs:
+        sync.learn(disputed)
+    for sync in syncs:
+        sync.settle_missing(expire_days, still_wanted=labels.keys())
+    return {folder: sync.counts[folder] for sync in syncs for folder in sync.keys}
+
+
+def folders_with_junk(
+    learner: Learner, account: str, junk: Sequence[str], excluded: Sequence[str]
+) -> list[Folder]:
+    targets = accounts.sort_targets(learner.store)  # whatever its name, such a folder is not ham
+    folders = [
+        folder._replace(role=JUNK)
+        if folder.role == HAM and os.path.realpath(folder.path) in targets
+        else folder
+        for folder in folders_of(account, junk, excluded)
+    ]
+    if not any(folder.role == JUNK for folder in folders):
+        raise UsageError(
+            f"{account} has no junk folder among: {', '.join(folder.name for folder in folders)};"
+            " name it with --junk NAME, or give the top of the account"
+        )
+    return folders
 
 
 class AccountSync:
@@ -63,27 +92,35 @@ class AccountSync:
         self.lessons = accounts.lessons(self.store)
         self.taught_in = accounts.taught_in(self.store)
         self.counts: Counter[Folder] = Counter()
+        self.moved: dict[bytes, Place] = {}
+        self.missing = set(self.places)
+        self.wanted: dict[bytes, tuple[str, list[Copy]]] = {}
 
-    def run(self, expire_days: float | None = None) -> None:
-        seen = self.scan()
-        moved, to_learn = {}, {}
-        for identity, copies in seen.items():
+    def plan(self) -> None:
+        for identity, copies in self.scan().items():
+            self.missing.discard(identity)
             before = self.places.get(identity, NOWHERE)
             now = Place(frozenset([copy.folder for copy in copies]), before.sorted)
             if now != before:
-                moved[identity] = now
-            is_held = self.is_held(identity, before, now)
+                self.moved[identity] = now
+            is_held = self.is_held(identity, before, copies)
             label = self.label_for(identity, copies, before)
-            if label and label != self.lessons.get(identity, (None,))[0]:
-                if is_held:
-                    self.learner.tally["kept as you taught them, against their folders"] += 1
-                else:
-                    to_learn[identity] = (copies[0].path, label)
-        self.learner.learn_all(messages_at(self.reader, to_learn.values()), ORIGIN)
-        for identity in to_learn.keys() - self.learner.given.keys():
-            moved.pop(identity, None)  # it slipped away, so the next run must see the move again
-        self.memory.update_places(moved)
-        self.settle_missing(self.places.keys() - seen.keys(), expire_days)
+            if label and not is_held:
+                self.wanted[identity] = label, copies
+            elif label and label != self.lessons[identity][0]:
+                self.learner.tally["kept as you taught them, against their folders"] += 1
+
+    def learn(self, disputed: set[bytes]) -> None:
+        changes = {
+            identity: (label, copies)
+            for identity, (label, copies) in self.wanted.items()
+            if identity not in disputed and label != self.lessons.get(identity, (None,))[0]
+        }
+        files = ((copy.path, label) for label, copies in changes.values() for copy in copies)
+        self.learner.learn_all(messages_at(self.reader, files), ORIGIN)
+        for identity in changes.keys() - self.learner.given.keys():
+            self.moved.pop(identity, None)  # it slipped away, so the next run must see the move
+        self.memory.update_places(self.moved)
 
     def scan(self) -> dict[bytes, list[Copy]]:
         """Every mail in the junk and ham folders. Only files that are new are read."""
@@ -106,19 +143,20 @@ class AccountSync:
                 seen[glance.identity].append(copy)
         return seen
 
-    def is_held(self, identity: bytes, before: Place, now: Place) -> bool:
+    def is_held(self, identity: bytes, before: Place, copies: list[Copy]) -> bool:
         """What the user taught or forgot directly holds until the mail is in another folder."""
         if self.lessons.get(identity, (None, None))[1] != DIRECT:
             return False
         known = set(before.folders)
-        if folder := self.taught_in.get(identity):
-            key = os.path.relpath(folder, self.account)
-            if key in self.roles:
-                known = known | {key} if key in now.folders else {key}
-        if not known or now.folders <= known:
-            return True
-        accounts.release(self.store, identity)
-        return False
+        folder, moment = self.taught_in.get(identity, ("", 0))
+        if folder and (key := os.path.relpath(folder, self.account)) in self.roles:
+            known = known | {key} if any(copy.folder == key for copy in copies) else {key}
+        elsewhere = [copy.path for copy in copies if copy.folder not in known]
+        with suppress(FileNotFoundError):  # a rename sets the ctime, so it dates the move
+            if known and any(os.stat(path).st_ctime > moment for path in elsewhere):
+                accounts.release(self.store, identity)
+                return False
+        return True
 
     def label_for(self, identity: bytes, copies: list[Copy], before: Place) -> str | None:
         """What the mail's place says that it is, if it says anything."""
@@ -142,10 +180,10 @@ class AccountSync:
             return None if is_users_word else HAM
         return SPAM if is_users_word else None
 
-    def settle_missing(self, missing: set[bytes], expire_days: float | None) -> None:
+    def settle_missing(self, expire_days: float | None, still_wanted: Container[bytes]) -> None:
         """Deleting a mail does not unlearn it. Excluding its folder does, and so may time."""
         now = time.time()
-        gone = {identity: self.places[identity] for identity in sorted(missing)}
+        gone = {identity: self.places[identity] for identity in sorted(self.missing)}
         noticed = {
             i: place._replace(gone_since=now) for i, place in gone.items() if not place.gone_since
         }
@@ -153,6 +191,7 @@ class AccountSync:
         ours = [
             identity for identity in gone if self.lessons.get(identity, (None, ""))[1] == ORIGIN
         ]
+        ours = [i for i in ours if i not in still_wanted and self.store.known([i])]
         unlearned = {i for i in ours if all(self.roles.get(f) == EXCLUDED for f in gone[i].folders)}
         if expire_days is not None:
             left = Counter(self.store.label_counts())

@@ -140,8 +140,8 @@ class Learner:
 
     def taught_directly(self, identity: bytes, source: str) -> None:
         """The lesson holds until the mail leaves the folder that it is in now."""
-        if folder := self.maildir_of(source.rpartition("/")[0]):
-            note_folder(self.store, identity, folder)
+        if (folder := self.maildir_of(source.rpartition("/")[0])) or source in ("", "-"):
+            note_folder(self.store, identity, folder or "")
 
     def label_for(self, given: str) -> str:
         """The label in the spelling that the store has."""

@@ -9,7 +9,7 @@ from spamnb.charsets import encode
 from spamnb.columns import FeatureTable
 from spamnb.sources.labelled import Item, Source, Sources
 from spamnb.sources.message import Message
-from spamnb.sources.rows import labelled_features, labelled_texts, texts
+from spamnb.sources.rows import labelled_features, labelled_texts
 from spamnb.sources.table import Table
 from spamnb.store.tables import DIGEST_BYTES, ORIGIN, Tables, row_identity
 
@@ -27,14 +27,19 @@ def forget_from(learner: Learner, sources: Sources, chosen: list[Source]) -> Non
     learner.forget_all(mail_among(sources.read_all(chosen), tables))
     stored = Tables(learner.store)
     for table, _ in tables:
-        if learner.settings.reads_features:
-            digest = stored.digest_of(table.path) or features_digest(
-                labelled_features(table, sources.columns, None)
-            )
-        else:
-            digest = stored.digest_of(table.path) or texts_digest(unlabelled_texts(table, sources))
-        rows = stored.drop(digest)
+        own = stored.digest_of(table.path)
+        rows = sum(map(stored.drop, [own] if own else possible_digests(learner, table, sources)))
         learner.tally["forgotten" if rows else "never learned"] += rows or 1
+
+
+def possible_digests(learner: Learner, table: Table, sources: Sources) -> list[bytes]:
+    """Of a copy of a table that was learned: with its own labels, or under any one."""
+    if learner.settings.reads_features:
+        return [features_digest(labelled_features(table, sources.columns, None))]
+    if table.evident_labels() or sources.columns.label or len(table.names) > 1:
+        return [texts_digest(labelled_texts(table, sources.columns, None))]
+    rows = labelled_texts(table, sources.columns, "")
+    return [texts_digest([row._replace(label=label) for row in rows]) for label in learner.labels]
 
 
 def mail_among(items: Iterable[Item], tables: list[tuple[Table, str | None]]) -> Iterator[Message]:
@@ -78,15 +83,10 @@ def learn_features(learner: Learner, table: FeatureTable) -> bytes:
     return digest
 
 
-def unlabelled_texts(table: Table, sources: Sources) -> list[Message]:
-    return [message for message, _ in texts(table, table.text_column(*sources.columns))]
-
-
 def texts_digest(messages: list[Message]) -> bytes:
-    """Without the labels, so that the same rows under other labels move and are not added."""
     digest = sha256()
-    for message in messages:
-        digest.update(encode(" ".join(str(message.data).split())) + b"\n")
+    for _, text, label in messages:
+        digest.update(encode(f"{str(label).casefold()}\t{' '.join(str(text).split())}\n"))
     return digest.digest()[:DIGEST_BYTES]
 
 

@@ -84,10 +84,10 @@ class Lessons(NamedTuple):
         learn_from(learner, everything, learned)
         forget_from(learner, everything, forgotten)
         lines = []
-        for account in self.maildir:
-            from spamnb.api.account_sync import learn_account
+        if self.maildir:
+            from spamnb.api.account_sync import learn_accounts
 
-            counts = learn_account(learner, reader, account, self.junk, self.exclude, expire)
+            counts = learn_accounts(learner, reader, self.maildir, self.junk, self.exclude, expire)
             width = max(len(folder.name) for folder in counts)
             for folder, count in counts.items():
                 role = ROLE_WORDS.get(folder.role, f"left out ({folder.role})")

@@ -14,7 +14,7 @@ from spamnb.errors import MissingError, UsageError
 from spamnb.sources import maildir, roles
 from spamnb.sources.message import HAM, SPAM
 from spamnb.sources.reader import Reader
-from spamnb.store.accounts import AccountMemory, Place, lessons
+from spamnb.store.accounts import AccountMemory, Place, lessons, note_sort_target
 from spamnb.store.training import TrainingStore
 
 LEFT_ALONE = set("SFTDR")  # read, flagged, trashed, draft, replied to
@@ -29,6 +29,11 @@ class Sorter:
         self.reader = reader
         self.inbox, self.account = inbox_and_account(os.path.realpath(given))
         self.junk = junk_folder(self.account, to)
+        self.junk_folders = {
+            self.junk,
+            *(f.path for f in folders_of(self.account) if f.role == roles.JUNK),
+        }
+        self.account = os.path.commonpath([self.account, self.junk])
         if os.path.samefile(self.inbox, self.junk):
             raise UsageError(f"{given} is the junk folder itself; name the inbox")
 
@@ -43,8 +48,10 @@ class Sorter:
         identities = {path: glance.identity for path, glance in glances_at(self.reader, spam)}
         memory = AccountMemory(store, self.account)
         junk_key = os.path.relpath(self.junk, self.account)
+        junk_keys = {os.path.relpath(path, self.account) for path in self.junk_folders}
         # Stored before the move, so that after a crash it is not taken for the user's own.
         with store.transaction(commits=not dry_run):
+            note_sort_target(store, self.junk)
             places, taught = memory.places(), lessons(store)
             before = {path: places.get(identity, Place()) for path, identity in identities.items()}
             chosen = {
@@ -52,7 +59,7 @@ class Sorter:
                 for path, identity in identities.items()
                 if taught.get(identity, (None,))[0] != HAM
                 and not before[path].sorted
-                and junk_key not in before[path].folders
+                and not junk_keys & before[path].folders
             }
             memory.update_places(
                 {i: before[path]._replace(sorted=True) for path, i in chosen.items()}
@@ -106,8 +113,7 @@ def junk_folder(account: str, to: str | None) -> str:
     folders = folders_of(account)
     found: list[Folder] = [f for f in folders if f.role == roles.JUNK]
     if to:
-        found = [f for f in folders if roles.is_named(f.name.rpartition("/")[2], to)]
-        found = found or [f for f in folders if roles.is_named(f.name, to)]
+        found = [folder for folder in folders if roles.is_called(folder.name, to)]
         if not found and maildir.is_maildir(to):
             return os.path.realpath(to)
     if len(found) != 1:

@@ -16,6 +16,7 @@ from spamnb.sources.lines import text_of
 
 SEPARATORS = "\t;,|"
 SAMPLE_ROWS = 200
+MAX_JSON_KEYS = 1000
 NO_SEPARATOR = "\x1f"
 
 Row = tuple[int, list[str]]  # with the number of the line that it ends on
@@ -74,12 +75,11 @@ class Grid:
         """Tab-separated files are often written with no quoting, and a cell may open with one."""
         if self.separator not in ("\t", NO_SEPARATOR):
             return True
-        tabs = Counter(line.count("\t") for line in self.lines() if line.strip())
         try:
-            rows = sum(any(map(str.strip, row)) for row in self.reader(quotes=True))
+            cells = (cell for row in self.reader(quotes=True) for cell in row if "\n" in cell)
+            return not sum("\t" in cell for cell in cells)  # such a cell has swallowed a row
         except csv.Error:
             return False
-        return self.separator != "\t" or len(tabs) > 1 or rows == tabs.total()
 
     def separated_rows(self) -> Iterator[Row]:
         rows, line = self.reader(self.uses_quotes()), 0
@@ -95,6 +95,10 @@ class Grid:
 
     def json_rows(self) -> Iterator[Row]:
         names = list({name: None for _, record in self.records() for name in record})
+        if len(names) > MAX_JSON_KEYS:
+            raise DataError(
+                f"{self.path} has over {MAX_JSON_KEYS:,} keys; keep only those that matter"
+            )
         yield 0, names
         for line, record in self.records():
             values = (record.get(name) for name in names)

@@ -16,7 +16,7 @@ from spamnb.sources.not_mail import container_advice, is_table, is_table_name
 from spamnb.sources.reader import Reader
 from spamnb.sources.table import Table
 
-INDEX_LINE = re.compile(r"\s*(\S+)[ \t]+(\S.*?)\s*")
+INDEX_LINE = re.compile(r"(\S+)[ \t]+(\S.*)")
 
 Item = Message | tuple[Table, str | None]
 
@@ -55,7 +55,7 @@ class Sources(NamedTuple):
     def file(self, path: str, label: str | None, head: bytes, rest: Readable) -> Iterator[Item]:
         if (advice := container_advice(head)) and not is_table_name(path):
             raise files.NotMailError(f"{path} {advice}")
-        if not head.strip():
+        if not head.strip() and not is_table_name(path):
             self.reader.note(f"{path} is empty: it holds no messages")
         elif holds_mail(head) and not is_table_name(path):
             messages = filter(None, files.messages_from(path, head, rest, label, is_named=True))
@@ -92,7 +92,7 @@ class Sources(NamedTuple):
 
 def index_rows(path: str, data: bytes) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(decode(data).removeprefix("\ufeff").splitlines(), 1):
-        if row := INDEX_LINE.fullmatch(line):
+        if row := INDEX_LINE.fullmatch(line.strip()):
             yield row[1], os.path.join(os.path.dirname(path), row[2])
         elif line.strip():
             raise files.NotMailError(
@@ -102,7 +102,7 @@ def index_rows(path: str, data: bytes) -> Iterator[tuple[str, str]]:
 
 def is_index(path: str, head: bytes) -> bool:
     lines = decode(head[:4000]).removeprefix("\ufeff").strip().splitlines()[:20]
-    targets = (row[2] for row in map(INDEX_LINE.fullmatch, lines) if row)
+    targets = (row[2] for row in map(INDEX_LINE.fullmatch, map(str.strip, lines)) if row)
     is_named_so = os.path.basename(path).lower() == "index"
     return is_named_so or any(
         os.path.isfile(os.path.join(os.path.dirname(path), t)) for t in targets

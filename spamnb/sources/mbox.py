@@ -6,15 +6,18 @@ Quoted ">From " lines stay as they are: neither tokens nor identity see the ">".
 import re
 from collections.abc import Iterator
 
-from spamnb.rfc822 import EMPTY_LINE, FIELD_NAME, HEADER, MAX_MESSAGE_BYTES
+from spamnb.rfc822 import FIELD_NAME, HEADER, MAX_MESSAGE_BYTES
 from spamnb.sources.compressed import Readable
 
 CHUNK_BYTES = 1 << 20
 LOOK_AHEAD = 1 << 16
 
 # A lone word or nothing, or else something with a time of day. "From Russia with love" is neither.
-SEPARATOR = re.compile(rb"From (?:\S{0,300}[ \t]{0,9}|.{0,300}?\d:\d\d.{0,60})\r?\n")
-FIRST_SEPARATOR = re.compile(rb"\s{0,99}From (?!\s*:).*\n(?=%b|\r?\n)" % FIELD_NAME)
+SEPARATOR = re.compile(
+    rb"From (?:\S{0,300}[ \t]{0,9}|.{0,300}?\d:\d\d.{0,60})\r?\n(?:>From .{0,400}\n)?"
+)
+HEADER_END = re.compile(rb"\n(?:\r?\n|(?=From [^:]))")
+FIRST_SEPARATOR = re.compile(rb"\s{0,99}From (?!\s*:).*\n(?:>From .*\n)?(?=%b|\r?\n)" % FIELD_NAME)
 STORE_HEADER = re.compile(rb"\n(Content-[Ll]ength|X-Mozilla-Status2?|X-IMAP):[ \t]*(\w{1,20})")
 AFTER_BODY = re.compile(rb"(?:\r?\n){0,2}")
 DELETED_BITS = {b"x-mozilla-status": 0x0008, b"x-mozilla-status2": 0x00200000}
@@ -35,8 +38,8 @@ class Mbox:
         """Each message, or None for one that is deleted or is the store's own."""
         while self.fill(LOOK_AHEAD):
             del self.buffer[: self.buffer.find(b"\n") + 1 or len(self.buffer)]
-            empty_line = EMPTY_LINE.search(self.buffer, 0, LOOK_AHEAD)
-            body = empty_line.end() if empty_line else 0
+            header_end = HEADER_END.search(self.buffer, 0, LOOK_AHEAD)
+            body = header_end.end() if header_end else 0
             found = STORE_HEADER.findall(b"\n" + self.buffer[:body])
             noted = {bytes(name.lower()): bytes(value) for name, value in reversed(found)}
             end = self.declared_end(body, noted.get(b"content-length", b""))
@@ -58,7 +61,7 @@ class Mbox:
     def opens_message(self, at: int) -> bool:
         self.fill(at + LOOK_AHEAD)
         separator = SEPARATOR.match(self.buffer, at)
-        return bool(separator and HEADER.match(self.buffer, separator.end()))
+        return bool(separator and HEADER.match(self.buffer, separator.end(), at + LOOK_AHEAD))
 
     def declared_end(self, body: int, length: bytes) -> int:
         """Where Content-Length says that the message ends, if the next one does start there."""

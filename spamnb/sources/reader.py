@@ -90,6 +90,6 @@ class Reader:
             role = HAM if name.lower() == HAM else None
         else:
             role = roles.role_of_file(maildir.from_modified_utf7(name))
-        if role in (HAM, roles.JUNK, roles.TRASH):
-            self.note(f"left out {path}: a {role} folder is not {label}")
-        return role in (HAM, roles.JUNK, roles.TRASH)
+        if is_other := role in (HAM, roles.JUNK, roles.INSIDE_JUNK, roles.TRASH):
+            self.note(f"left out {path}: its name says {role}, not {label}")
+        return is_other

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 JUNK, TRASH, DRAFTS, SENT = "junk", "trash", "drafts", "sent"
+EXCLUDED = "excluded"
+INSIDE_JUNK = "inside junk"  # as often "False positives" as "Confirmed", so it is no guide
 NAMES = {
     JUNK: "junk|spam|junk mail|junk e-mail|junk email|junk-e-mail|junk-mail|junkmail|bulk mail"
     "|spamverdacht|unerwünscht|indésirables|courrier indésirable|pourriel|correo no deseado"
@@ -25,10 +28,18 @@ def plain(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().strip("./").lower()
 
 
-def role_of(folder: str) -> str | None:
-    """A sub-folder has its parent's role, but a `Junk` in the trash is trash."""
+def role_of(folder: str, junk: Sequence[str] = (), excluded: Sequence[str] = ()) -> str | None:
+    """A sub-folder has its parent's role. `junk` and `excluded` are names that the user gave."""
+    if any(is_within(folder, given) for given in excluded):
+        return EXCLUDED
+    if any(is_called(folder, given) for given in junk):
+        return JUNK
     roles = [ROLES.get(plain(level)) for level in folder.split("/")]
-    return TRASH if TRASH in roles else next(filter(None, roles), None)
+    if TRASH in roles or roles[-1] == JUNK:
+        return TRASH if TRASH in roles else JUNK
+    if JUNK in roles or any(is_within(folder, given) for given in junk):
+        return INSIDE_JUNK
+    return next(filter(None, roles), None)
 
 
 def role_of_file(name: str) -> str | None:
@@ -38,7 +49,14 @@ def role_of_file(name: str) -> str | None:
     return role_of(bare.replace(".", "/") if is_dotted else bare)
 
 
-def is_named(folder: str, given: str) -> bool:
-    """Whether the user means this folder, or one above it, by its name or its name on disk."""
-    own, wanted = (plain(name).replace(".", "/") for name in (folder, given))
-    return f"/{wanted}/" in f"/{own}/"
+def is_called(folder: str, given: str) -> bool:
+    """Whether the user means this folder, by its name or its name on disk."""
+    return levels(folder).endswith(levels(given))
+
+
+def is_within(folder: str, given: str) -> bool:
+    return levels(given) in levels(folder)
+
+
+def levels(name: str) -> str:
+    return f"/{plain(name).replace('.', '/')}/"

@@ -14,6 +14,7 @@ from spamnb.sources.message import HAM, SPAM
 from spamnb.sources.numbers import is_number
 
 MAX_TITLE_ROWS = 10
+MAX_COLUMNS = 5000
 TEXT_NAMES = ("text", "message", "body", "content", "sms", "email", "mail", "msg", "comment")
 LABEL_NAMES = ("label", "class", "category", "target", "spam", "is spam", "topic", "type")
 SPAM_WORDS = {"spam": SPAM, "ham": HAM, "not spam": HAM, "non spam": HAM}
@@ -39,6 +40,8 @@ class Table:
         self.path, self.separator, self.unread = path, grid.separator, grid.rows()
         top = list(islice(self.unread, SAMPLE_ROWS))
         cells = [row for _, row in top]
+        if any(len(row) > MAX_COLUMNS for row in cells):
+            raise DataError(f"{path} has over {MAX_COLUMNS:,} columns; keep only those that matter")
         header, first = (0, 1) if grid.is_json else find_header(cells, expected)
         self.sample = top[first:]
         self.has_header = header is not None
@@ -50,6 +53,7 @@ class Table:
         )
         self.header = [name.strip() for name in names]
         self.names = [name or f"column {number}" for number, name in enumerate(self.header, 1)]
+        self.keys = list(map(key_of, self.names))
 
     def rows(self) -> Iterator[Row]:
         """Once only. Short rows are padded."""
@@ -61,10 +65,9 @@ class Table:
         return [row[column] for _, row in self.sample if column < len(row) and row[column].strip()]
 
     def find(self, name: str) -> int | None:
-        keys = list(map(key_of, self.names))
-        if keys.count(key_of(name)) > 1:
+        if self.keys.count(key_of(name)) > 1:
             raise DataError(f"{self.path} has two columns named {name!r}; rename one")
-        return keys.index(key_of(name)) if key_of(name) in keys else None
+        return self.keys.index(key_of(name)) if key_of(name) in self.keys else None
 
     def column(self, name: str) -> int:
         """By name, or by number from 1."""
@@ -76,8 +79,7 @@ class Table:
         return found
 
     def named(self, names: tuple[str, ...]) -> list[int]:
-        keys = list(map(key_of, self.names))
-        return [keys.index(name) for name in names if name in keys]
+        return [self.keys.index(name) for name in names if name in self.keys]
 
     def holding_only(self, labels: Collection[str]) -> list[int]:
         keys = [set(map(key_of, self.values(column))) for column in range(len(self.names))]
@@ -159,7 +161,7 @@ def find_header(rows: list[list[str]], expected: Collection[str]) -> tuple[int |
         number for number, keys in enumerate(filled[:MAX_TITLE_ROWS]) if len(keys) >= min(usual, 2)
     ]
     known = {*TEXT_NAMES, *LABEL_NAMES, *map(key_of, expected)} - SPAM_WORDS.keys()
-    for number in full:
+    for number in full[:1] if usual == 1 else full:
         is_data = is_like(rows[number], rows[number + 1 :])
         if known.intersection(filled[number]) and not is_data:
             return number, number + 1
@@ -168,14 +170,15 @@ def find_header(rows: list[list[str]], expected: Collection[str]) -> tuple[int |
             return (above if above in full and len(filled[above]) >= usual else None), number
         if is_data and len(filled[number]) >= usual:
             break
-    first = next((number for number in full if len(filled[number]) >= usual), 0)
+    # A title has one cell or few. Data with empty cells, or a header with no first name, has most.
+    first = next((n for n in full if len(rows[n]) >= usual and 2 * len(filled[n]) > usual), 0)
     if not rows or usual == 1 or is_like(rows[first], rows[first + 1 :]):
         return None, first
     return first, first + 1
 
 
 def is_like(row: list[str], below: list[list[str]]) -> bool:
-    """Whether a row looks like the data below it: a number over numbers, or a value that recurs."""
+    """Whether a row looks like the data below it: a number, a sentence, a value that recurs."""
     verdicts = []
     for column, cell in enumerate(row):
         values = [other[column] for other in below if column < len(other) and other[column].strip()]
@@ -186,6 +189,8 @@ def is_like(row: list[str], below: list[list[str]]) -> bool:
             verdicts.append(is_number(cell))
         elif keys & SPAM_WORDS.keys() and len(keys) < 5:
             verdicts.append(key_of(cell) in SPAM_WORDS)
-        elif key_of(cell) in keys and len(keys) <= max(len(values) // 2, 2):
+        elif (len(cell.split()) > 3 and any(len(value.split()) > 3 for value in values)) or (
+            key_of(cell) in keys and len(keys) <= max(len(values) // 2, 2)
+        ):
             verdicts.append(True)
     return bool(verdicts) and all(verdicts)

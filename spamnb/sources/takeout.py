@@ -4,10 +4,9 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from email.errors import HeaderParseError
-from email.header import decode_header, make_header
 
 from spamnb.charsets import decode
+from spamnb.encoded_words import decode_words
 from spamnb.errors import UsageError
 from spamnb.rfc822 import EMPTY_LINE
 from spamnb.sources import roles
@@ -23,22 +22,16 @@ def labels_of(data: bytes | str) -> list[str] | None:
     found = LABELS.search(EMPTY_LINE.split(data[:HEADER_BYTES], 1)[0])
     if not found:
         return None
-    value = " ".join(decode(found[1]).split())
-    try:
-        value = str(make_header(decode_header(value))) if "=?" in value else value
-    except (HeaderParseError, LookupError, UnicodeError):
-        return [value]
-    return [label.strip() for label in next(csv.reader([" ".join(value.split())]), [])]
+    value = " ".join(decode_words(decode(found[1])).split())
+    return [label.strip() for label in next(csv.reader([value]), [])]
 
 
 def role_of(labels: list[str], junk: Sequence[str], excluded: Sequence[str]) -> str:
     """`spam`, `ham`, or the reason for leaving the message out."""
-    if any(roles.is_named(label, name) for label in labels for name in excluded):
-        return "excluded"
-    found = set(map(roles.role_of, labels))
-    if roles.JUNK in found or any(roles.is_named(label, name) for label in labels for name in junk):
-        return SPAM
-    return next((role for role in (roles.TRASH, roles.DRAFTS, roles.SENT) if role in found), HAM)
+    found = {roles.role_of(label, junk, excluded) for label in labels}
+    order = (roles.EXCLUDED, roles.JUNK, roles.TRASH, roles.DRAFTS, roles.SENT, roles.INSIDE_JUNK)
+    role = next((role for role in order if role in found), HAM)
+    return SPAM if role == roles.JUNK else role
 
 
 def labelled(

@@ -1,6 +1,7 @@
 """What the training store remembers of a Maildir account: its files, and where each mail was."""
 
 import os
+import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -72,10 +73,20 @@ def release(store: TrainingStore, identity: bytes) -> None:
 
 
 def note_folder(store: TrainingStore, identity: bytes, folder: str) -> None:
-    store.execute("REPLACE INTO taught_in VALUES (?, ?)", [identity, os.fsencode(folder)])
+    """`folder` is empty for a mail that came through a pipe."""
+    row = [identity, os.fsencode(folder), time.time()]
+    store.execute("REPLACE INTO taught_in VALUES (?, ?, ?)", row)
 
 
-def taught_in(store: TrainingStore) -> dict[bytes, str]:
-    """The Maildir folder that a mail was in when the user taught or forgot it."""
-    rows = store.execute("SELECT identity, folder FROM taught_in")
-    return {identity: os.fsdecode(folder) for identity, folder in rows}
+def taught_in(store: TrainingStore) -> dict[bytes, tuple[str, float]]:
+    """The Maildir folder that a mail was in when the user taught or forgot it, and the time."""
+    rows = store.execute("SELECT identity, folder, moment FROM taught_in")
+    return {identity: (os.fsdecode(folder), moment) for identity, folder, moment in rows}
+
+
+def note_sort_target(store: TrainingStore, folder: str) -> None:
+    store.execute("INSERT OR IGNORE INTO sort_targets VALUES (?)", [os.fsencode(folder)])
+
+
+def sort_targets(store: TrainingStore) -> set[str]:
+    return {os.fsdecode(folder) for (folder,) in store.execute("SELECT folder FROM sort_targets")}

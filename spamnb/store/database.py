@@ -33,7 +33,8 @@ CREATE TABLE tokens (id INTEGER PRIMARY KEY, hashes BLOB NOT NULL);
 CREATE TABLE table_files (path BLOB PRIMARY KEY, digest BLOB NOT NULL);
 CREATE TABLE feature_tables (digest BLOB PRIMARY KEY, labels TEXT NOT NULL, record BLOB NOT NULL);
 CREATE TABLE forgotten (identity BLOB PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE taught_in (identity BLOB PRIMARY KEY, folder BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE taught_in (identity BLOB PRIMARY KEY, folder BLOB, moment REAL) WITHOUT ROWID;
+CREATE TABLE sort_targets (folder BLOB PRIMARY KEY);
 CREATE TABLE maildir_files (
     account BLOB, name BLOB, identity BLOB NOT NULL, marked INTEGER NOT NULL, arrived INTEGER,
     PRIMARY KEY (account, name)

@@ -26,6 +26,7 @@ STYLED = ((0xFF21, 0xFF5A), (0x24B6, 0x24E9), (0x1F130, 0x1F149), (0x1D400, 0x1D
 LOOK_ALIKES = "авеіјкмнорстухѕԁԛԝһӏαβεζηικνορτυχ"
 AS_LATIN = str.maketrans(LOOK_ALIKES, "abeijkmhopctyxsdqwhlabezhikvoptux")
 LOOK_ALIKE = re.compile(f"[{LOOK_ALIKES}]")
+GREEK_CAPITAL = r"[ΥΝΜ](?:(?=[A-Za-z])|(?<=[A-Za-z].))"  # whose small forms look like other letters
 LATIN = "A-Za-z0-9\u0300-\u036f"
 # A whole word of Latin letters and look-alikes, with at least one of each.
 MIXED_WORD = (
@@ -66,6 +67,9 @@ def fold(text: str, disguises: set[str]) -> str:
     """The text with words in their one form, but for ASCII case. Adds to `disguises`."""
     has_look_alikes = False
     if not text.isascii():
+        if "Υ" in text or "Ν" in text or "Μ" in text:
+            text, count = re.subn(GREEK_CAPITAL, lambda found: "YNM"["ΥΝΜ".index(found[0])], text)
+            disguises.update(["look_alike_letters"] if count else [])
         pieces = NON_ASCII_RUN.split(text)
         runs = pieces[1::2]
         pieces[1::2] = folded = [short_run(run) if len(run) < 30 else fold_run(run) for run in runs]
@@ -88,7 +92,8 @@ def fold_run(run: str) -> str:
     """Decomposed, because only then does a run's form not depend on the ASCII before it."""
     # Normalising is quadratic in a row of combining marks, so long runs go in slices.
     slices = (run[at : at + 256].replace("™", " ") for at in range(0, len(run), 256))
-    decomposed = "".join(unicodedata.normalize("NFKD", piece) for piece in slices)
+    # One character can decompose into eighteen; real text never grows more than threefold.
+    decomposed = "".join(unicodedata.normalize("NFKD", own)[: 3 * len(own) + 9] for own in slices)
     # Turkish has two letters i, whose capitals are I and İ. All four become one.
     lowered = decomposed.casefold().replace("ı", "i").replace("\u0307", "")
     folded = lowered.translate(CHARACTERS)

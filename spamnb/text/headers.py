@@ -4,10 +4,10 @@ import re
 from functools import lru_cache
 
 from spamnb.charsets import decode, is_plain_ascii
+from spamnb.encoded_words import decode_words
 from spamnb.rfc822 import FIELD_NAME
 
 MAX_FIELD_CHARACTERS = 16 << 10
-MAX_ENCODED_WORDS = 100  # `email.header` is quadratic in their number
 
 Headers = list[tuple[str, str]]
 
@@ -16,9 +16,10 @@ FIELDS = re.compile(r"\n([!-9;-~]+)[ \t]*:(.*(?:\n(?:[ \t]|(?![!-9;-~]+[ \t]*:).
 PART_END = re.compile(rb"\n(?![ \t]|%b)" % FIELD_NAME)
 # A broken line or two amid a message's headers does not end them, as mail clients see it.
 MESSAGE_END = re.compile(rb"\n(?![ \t]|(?:[^\n]{1,1000}\n){0,2}?%b)" % FIELD_NAME)
-PARAMETER = re.compile(r"""\b(charset|boundary)\s{0,9}=\s{0,9}(?:"([^"]*)|([^\s;]+))""", re.I)
+PARAMETER = re.compile(
+    r"""="[^"]*"|\b(charset|boundary)\s{0,9}=\s{0,9}(?:"([^"]*)|([^\s;]+))""", re.I
+)
 MEDIA_TYPE = re.compile(r"\s*([\w.+-]{1,80}/[\w.+-]{1,80})")
-ENCODED_WORDS = re.compile(r"(?:=\?[\w.:*-]{1,40}\?[bBqQ]\?[^?]*\?=(?:\s+(?==\?))?)+")
 
 
 def read_headers(block: bytes, limit: int) -> Headers:
@@ -50,33 +51,6 @@ def within(fields: Headers, limit: int) -> Headers:
     return kept
 
 
-def decode_words(value: str) -> str:
-    """Undo RFC 2047. A run of words that will not decode stays as it is."""
-    if "=?" not in value:
-        return value
-    if value.count("=?") > MAX_ENCODED_WORDS:
-        value = "=?".join(value.split("=?")[: MAX_ENCODED_WORDS + 1])
-    return ENCODED_WORDS.sub(decode_run, value)
-
-
-def decode_run(run: re.Match[str]) -> str:
-    from email.errors import HeaderParseError  # most deliveries never need the import
-    from email.header import decode_header
-
-    try:
-        chunks = decode_header(run[0])
-    except (HeaderParseError, UnicodeError):
-        return run[0]
-    return (
-        "".join(
-            data if isinstance(data, str) else decode(data, (charset or "").partition("*")[0])
-            for data, charset in chunks
-        )
-        .replace("\ufeff", "")
-        .replace("\0", " ")
-    )
-
-
 @lru_cache(256)
 def content_type(value: str) -> tuple[str, str, str]:
     """The media type, character set and boundary. Quotes and semicolons are often missing."""
@@ -97,7 +71,7 @@ def file_name(named: dict[str, str]) -> str:
     from email.message import Message
 
     part = Message()
-    part["content-type"], part["content-disposition"] = kind[:2000], disposition[:2000]
+    part["content-type"], part["content-disposition"] = kind[:1000], disposition[:1000]
     try:
         return part.get_filename("").replace("\n", "")
     except (ValueError, TypeError):  # what `email` raises on malformed continuations

@@ -25,11 +25,14 @@ MAX_PARTS = 1000
 MAX_HEADER_CHARACTERS = 256 << 10
 MAX_PART_BYTES = 1 << 20
 MAX_TEXT_BYTES = 2 << 20
+MAX_NEAR_MISSES = 100_000  # lines that only start like a boundary
+LAST_BYTES = 1 << 16  # read as text when there are too many parts to reach them
 
-ENVELOPE = re.compile(rb">?From (?!\s*:)")
+ENVELOPE_LINES = re.compile(rb"(?:>?From (?![ \t]*:).*\n){1,3}")
 UNDECLARED_BOUNDARY = re.compile(rb"\n--([!-~][ -~]{0,200})\n(?i:content-)")
 AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]{0,200}(?:\n|\Z)")
 NOT_BASE64 = re.sub(rb"[A-Za-z0-9+/=]", b"", bytes(range(256)))
+PADDING = rb"(?<!\s)\s{200,}|<!--[^<>]{2000,}-->"
 ENCLOSED = ("message/rfc822", "message/global", "message/news")
 
 
@@ -57,13 +60,15 @@ class Mail(NamedTuple):
 def parse(raw: bytes) -> tuple[Mail, memoryview]:
     """The mail, and its undecoded body with LF line ends."""
     data = with_plain_line_ends(raw[:MAX_MESSAGE_BYTES])
-    start = data.find(b"\n") + 1 if ENVELOPE.match(data) else 0
+    start = envelope.end() if (envelope := ENVELOPE_LINES.match(data)) else 0
     reader = PartReader()
     if HEADER.match(data, start):
         headers, start = reader.headers(data, start, len(data), MESSAGE_END)
     else:
         headers, start = [], 0
     reader.body(headers, data, start, len(data), 0)
+    if min(reader.boundaries_left, reader.near_misses_left) <= 0:
+        reader.parts.append(Part("text/plain", "", decode(data[-LAST_BYTES:])))
     return Mail(headers, reader.parts), memoryview(data)[start:]
 
 
@@ -82,6 +87,7 @@ class PartReader:
     def __init__(self) -> None:
         self.parts: list[Part] = []
         self.boundaries_left = MAX_PARTS
+        self.near_misses_left = MAX_NEAR_MISSES
         self.header_left = MAX_HEADER_CHARACTERS
         self.text_left = MAX_TEXT_BYTES
 
@@ -95,7 +101,7 @@ class PartReader:
             stop = found.end() if found else end
             block = data[start : min(stop, start + MAX_PART_BYTES)]
             # Parts keep a little room of their own, so padding cannot hide their encoding.
-            headers = read_headers(block, max(self.header_left, 500))
+            headers = read_headers(block, max(self.header_left, 200))
             self.header_left -= len(block)
             start = stop
         return headers, start + data.startswith(b"\n", start, end)
@@ -128,7 +134,7 @@ class PartReader:
         text = ""
         if media_type.startswith(("text/", "message/")):
             text = decode(self.content(data, start, end, encoding), charset)
-        self.parts.append(Part(media_type, file_name(named), text))
+        self.parts.append(Part(media_type, file_name(named) if self.header_left > 0 else "", text))
 
     def split(self, data: bytes, start: int, end: int, boundary: bytes) -> list[tuple[int, int]]:
         """Where each part lies. If the declared boundary never comes, the one in use serves."""
@@ -142,10 +148,13 @@ class PartReader:
         marker = b"\n--" + boundary
         spans: list[tuple[int, int]] = []
         opened = None
-        while self.boundaries_left > 0 and (found := data.find(marker, at, end)) >= 0:
-            self.boundaries_left -= 1
+        while min(self.boundaries_left, self.near_misses_left) > 0:
+            if (found := data.find(marker, at, end)) < 0:
+                break
+            self.near_misses_left -= 1
             at = found + len(marker)
             if line_end := AFTER_BOUNDARY.match(data, at, end):
+                self.boundaries_left -= 1
                 if opened is not None:
                     spans.append((opened, max(opened, found)))
                 if line_end[1]:
@@ -163,6 +172,8 @@ class PartReader:
             content = from_base64(content)
         elif "quoted" in encoding:
             content = binascii.a2b_qp(content)
+        if len(content) > half // 2:
+            content = re.sub(PADDING, b" ", content)
         if len(content) > 2 * half:
             content = content[:half] + content[-half:]
         self.text_left -= len(content)

@@ -2,7 +2,7 @@ import pytest
 
 import spamnb as api
 from spamnb.api import account, account_sync
-from spamnb.api.account_sync import learn_account
+from spamnb.api.account_sync import learn_accounts
 from spamnb.sources.reader import Reader
 from tests.support import files_in, maildir, mails
 
@@ -97,16 +97,28 @@ def test_a_direct_word_holds_until_the_mail_moves(box, spamnb, option, held, by_
     assert box.sync() == (1, 1)
 
 
-def test_a_direct_word_after_an_unseen_move_holds(box, spamnb):
+@pytest.mark.parametrize("by_path", [True, False])
+def test_a_direct_word_after_an_unseen_move_holds(box, spamnb, by_path):
     box.sync()
     box.move(HAM[0], box.archive, "S")
-    spamnb("train", "--spam", box.file(HAM[0]))
+    spamnb("train", "--spam", box.file(HAM[0]) if by_path else "-", stdin=HAM[0])
     assert box.sync() == box.sync() == (2, 0)
 
 
 def test_a_mail_in_both_places_is_left_out(box):
     maildir(box.archive, read=SPAM[:1])
     assert box.sync() == (0, 1)
+
+
+def test_accounts_that_disagree_leave_the_mail_out(box, tmp_path):
+    other = maildir(tmp_path / "other", read=SPAM[:1])
+    maildir(other / ".Junk")
+    assert box.sync("--maildir", other) == box.sync("--maildir", other) == (0, 1)
+
+
+def test_a_folder_inside_a_named_junk_folder_is_no_guide(box):
+    maildir(box.inbox / ".Junk.False positives", read=HAM[1:])
+    assert box.sync("--junk", "Junk") == (1, 1)
 
 
 def test_since(box):
@@ -117,7 +129,7 @@ def test_since(box):
 
 def sync(box, expire=None):
     with api.learning(box.spamnb.model) as learner:
-        learn_account(learner, Reader(), str(box.inbox), (), (), expire)
+        learn_accounts(learner, Reader(), [str(box.inbox)], expire_days=expire)
 
 
 def test_nothing_new_means_nothing_read_or_written(box, monkeypatch):

@@ -139,7 +139,7 @@ class Dovecot:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
         with subprocess.Popen(words, **pipes, **self.as_mail_user()) as imap:
             for order in (f"SELECT {source}", f"MOVE 1 {target}", "LOGOUT"):
-                print(f"a {order}\r", file=imap.stdin)
+                imap.stdin.write(f"a {order}\r\n")
                 assert next(line for line in imap.stdout if line.startswith("a ")).startswith(
                     "a OK"
                 )

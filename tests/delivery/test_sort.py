@@ -54,3 +54,13 @@ def test_the_junk_folder_must_exist(trained, tmp_path):
     held = maildir(tmp_path / "account/Held")
     trained("sort", inbox.parent, "--to", "Held")
     assert (contents(inbox), contents(held)) == ([], [PRIZE])
+
+
+def test_its_target_is_never_learned_as_ham(trained, tmp_path):
+    lists, held = maildir(tmp_path / "a/Lists", unread=[PRIZE]), maildir(tmp_path / "a/Held")
+    trained("sort", lists, "--to", held)
+    trained("train", "--maildir", tmp_path / "a")
+    assert trained.labels() == {"ham": 60, "spam": 60}
+    files_in(held)[0].rename(held / "cur/1.host:2,S")
+    trained("train", "--maildir", tmp_path / "a")
+    assert trained.labels() == {"ham": 60, "spam": 61}

@@ -45,6 +45,7 @@ def with_length(message):
         mbox(MAILS).replace(b"\n", b"\r\n"),
         b"\xef\xbb\xbf" + mbox(MAILS),
         b"\n" + mbox(MAILS).rstrip(),
+        mbox(b">" + SEPARATOR + message for message in MAILS),
         mbox(MAILS).replace(SEPARATOR, b"From \n"),
         b"".join(b"From - \r\n" + message for message in MAILS),
         mbox([mail("x", "FOLDER INTERNAL DATA", "X-IMAP: 1 2\n"), *MAILS]),

@@ -69,6 +69,20 @@ def test_as_people_save_it(data):
     assert read(data) == ROWS
 
 
+@pytest.mark.parametrize(
+    "data",
+    [
+        "sport,the match was won\nnews,a vote was held\nnews,the bill has passed\n",
+        "win a free prize now\nemail\nsee you soon\n",
+        "20,,no\n21,5,no\n30,6,yes\n",
+        ",age,bought\n0,20,no\n1,21,no\n2,30,yes\n",
+        'label\ttext\nham\t"hello\nspam\the is 6"\nham\ta\tb\n',
+    ],
+)
+def test_no_row_is_taken_for_a_title_or_swallowed(data):
+    assert len(list(table(data).rows())) == 3
+
+
 def test_tabs_with_no_quoting():
     rows = [["ham", '"Hello'], ["spam", "win"], ["ham", 'bye"'], ["ham", "ok"]]
     assert read("".join(f"{label}\t{text}\n" for label, text in rows)) == rows

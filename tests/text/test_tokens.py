@@ -20,6 +20,8 @@ def disguises(found):
         "VI\u0410GR\u0391",
         "vi<b>ag</b>ra",
         "vi<!-- x -->agra",
+        "via<pq></pq>gra",
+        "via<br hidden>gra",
         "vi<unknown></unknown>agra",
         "vi<span style='display:none'>xx</span>agra",
     ],
@@ -28,6 +30,10 @@ def test_a_disguise_hides_nothing_and_is_a_token(word):
     found = tokens(html(f"<p>buy {word} now</p>"))
     assert disguises(found)
     assert found - disguises(found) == tokens(html("<p>buy viagra now</p>"))
+
+
+def test_greek_capitals_whose_small_forms_differ():
+    assert "you money" in tokens(mail("\u03a5OU \u039cO\u039dEY"))
 
 
 def test_entities():
@@ -49,7 +55,7 @@ def test_scripts_without_spaces(text, part):
 
 
 @pytest.mark.parametrize(
-    "markup", ["<br>", "</p><p>", "</div>\n<DIV>", "</td><td>", "<li>", "</h1>"]
+    "markup", ["<br>", "</p><p>", "</div>\n<DIV>", "</td><td>", "<li>", "</h1>", "<nav>"]
 )
 def test_blocks_part_words(markup):
     found = tokens(html(f"<table><td><h1><div>alpha{markup}beta"))
@@ -70,6 +76,9 @@ def test_blocks_part_words(markup):
         '<div style="width:0;height:0">{}</div>',
         "<div hidden>{}</div>",
         '<style>.a, .b {{ display: none }}</style><div class="b">{}</div>',
+        '<style><!-- @charset "utf-8"; font.b/**/{{font-size:0}} --></style><font class=b>{}</font>',
+        '<p style="opacity:.0">{}</p>',
+        '<p style="font:normal 0px Arial"><span class=z>{}</span></p>',
         "<style>{}</style>",
         "<script>{}</script>",
         "<!-- {} -->",
@@ -87,6 +96,13 @@ def test_hidden_text_is_not_read_and_uses_no_room(hidden):
         '<div style="font-size:0"><p style="font-size:14px">needle</p></div>',
         '<p style="font-size:0.9em;opacity:0.8;line-height:0;text-decoration:none">needle</p>',
         '<style>@media print { .a { display:none } }</style><p class="a">needle</p>',
+        '<p style="display:none;display:block">needle</p>',
+        '<p style="visibility:hidden"><b style="visibility:visible">needle</b></p>',
+        '<p hidden style="display:block">needle</p>',
+        "<style>.a{display:none} .a{display:block}</style><p class=a>needle</p>",
+        "<style media=print>.a{display:none}</style><p class=a>needle</p>",
+        '<style>.a{font-size:0}</style><div class=a><p style="font-size:16px">needle</p></div>',
+        '<a title="<!--">needle</a>' + "<p>x</p>" * 15_000,
         "<html><body></body></html>needle",
         '<img style="display:none" src="x">needle',
     ],
