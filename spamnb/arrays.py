@@ -23,9 +23,9 @@ class Tokens(NamedTuple):
     messages: int
 
     @classmethod
-    def unpacked(cls, packed: Sequence[bytes], first: int = 0) -> "Tokens":
-        numbers = np.arange(first, first + len(packed), dtype=np.uint64)
-        owners = np.repeat(numbers, [len(tokens) // 8 for tokens in packed])
+    def unpacked(cls, packed: Sequence[bytes], numbers: Sequence[int] = ()) -> "Tokens":
+        own = np.array(numbers or range(len(packed)), np.uint64)
+        owners = np.repeat(own, [len(tokens) // 8 for tokens in packed])
         return cls(np.frombuffer(b"".join(packed), "<u8"), owners, len(packed))
 
     def packed(self, repeats: bool) -> list[bytes]:

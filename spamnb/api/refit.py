@@ -57,7 +57,9 @@ def fit(store: TrainingStore) -> Model:
         rows = store.in_fitting_order("id, label").fetchall()
         names = sorted({label for _, label in rows})
         labels = numbered_labels((label for _, label in rows), names)
-        index = Index(store.all_tokens(), labels, len(names))
+        numbers = {row: number for number, (row, _) in enumerate(rows)}
+        packed = ((numbers[row], tokens) for row, tokens in store.all_tokens())
+        index = Index(packed, labels, len(names))
     scorer = fit_tokens(index, settings)
     chosen = most_telling(scorer)
     # Hashes cannot be read back, so each is spelled from a message that holds it.

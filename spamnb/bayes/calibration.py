@@ -24,7 +24,7 @@ def calibrate(scores: Floats, labels: Indices) -> tuple[float, Floats]:
     truth = np.eye(count)[labels]
     belief = np.array([USUAL_SLOPE, *[0.0] * (count - 1)])
     firmness = np.array([SLOPE_SPREAD, *[BIAS_SPREAD] * (count - 1)]) ** -2
-    fitted = np.zeros(count)
+    fitted = belief / 2
     for _ in range(50):
         chances = probabilities(fitted[0] * scores + np.append(0, fitted[1:]))
         gradient, curvature = derivatives(scores, chances, truth, weights)
@@ -33,7 +33,7 @@ def calibrate(scores: Floats, labels: Indices) -> tuple[float, Floats]:
         )
         largest = np.abs(step).max()
         fitted -= step / max(1, largest / LONGEST_STEP)
-        if largest < 1e-9:
+        if largest < 1e-4:
             break
     fitted /= 1 + (FEW_MESSAGES / max(np.sort(sizes)[-2], FEW_MESSAGES)) ** 2
     return max(float(fitted[0]), LEAST_SLOPE), np.minimum(fitted[1:], MAX_BIAS)

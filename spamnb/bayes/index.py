@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from spamnb.groups import GROUP_SHIFT
 MESSAGES_AT_ONCE = 512
 KEYS_WORTH_THREADS = 300_000
 MAX_THREADS = 4
+BLOCK_SHIFT = 7  # a block for every 128 messages or so
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -59,10 +60,10 @@ class Block(NamedTuple):
 
 
 class Index:
-    def __init__(self, packed: Iterable[bytes], labels: Indices, label_count: int) -> None:
+    def __init__(self, packed: Iterable[tuple[int, bytes]], labels: Indices, label_count: int) -> None:
+        """`packed` is each message's place in `labels` and its tokens, in any order."""
         self.labels, self.label_count = labels, label_count
-        block_bits = min(max(len(labels).bit_length() - 6, 3), 10)
-        self.lengths, pieces = partitioned(iter(packed), block_bits)
+        self.lengths, pieces = partitioned(iter(packed), len(labels))
         self.is_large = self.lengths.sum() > KEYS_WORTH_THREADS
         self.blocks = list(self.map(self.block, [piece for piece in pieces if piece]))
         self.vocabulary = sum(len(block.hashes) for block in self.blocks)
@@ -98,15 +99,20 @@ class Index:
         return int(postings.messages[np.argmax(postings.slots >= rank * self.label_count)])
 
 
-def partitioned(packed: Iterator[bytes], bits: int) -> tuple[Indices, list[list[Hashes]]]:
+def partitioned(
+    packed: Iterator[tuple[int, bytes]], messages: int
+) -> tuple[Indices, list[list[Hashes]]]:
     """Each message's number of tokens, and the keys of each block, in pieces."""
-    bounds = np.arange(1, 1 << bits, dtype=np.uint64) << np.uint64(64 - bits)
+    bits = min(max(messages.bit_length() - BLOCK_SHIFT, 3), 10)
+    bounds = np.arange(1 << bits, dtype=np.uint64) << np.uint64(64 - bits)
     pieces: list[list[Hashes]] = [[] for _ in range(1 << bits)]
-    lengths: list[int] = []
+    lengths = np.zeros(messages, np.intp)
     while chunk := list(islice(packed, MESSAGES_AT_ONCE)):
-        keys = Tokens.unpacked(chunk, first=len(lengths)).keys(repeats=True)
-        lengths += [len(tokens) // 8 for tokens in chunk]
-        for block, piece in zip(pieces, np.split(keys, np.searchsorted(keys, bounds)), strict=True):
-            if len(piece):
-                block.append(piece.copy())  # a copy can be freed as soon as its block is built
-    return np.array(lengths, np.intp), pieces
+        numbers, tokens = zip(*chunk, strict=True)
+        lengths[list(numbers)] = [len(own) // 8 for own in tokens]
+        keys = Tokens.unpacked(tokens, numbers).keys(repeats=True)
+        edges = pairwise([*keys.searchsorted(bounds).tolist(), len(keys)])
+        for block, (start, end) in zip(pieces, edges, strict=True):
+            if end > start:
+                block.append(keys[start:end].copy())  # a copy is freed once its block is built
+    return lengths, pieces

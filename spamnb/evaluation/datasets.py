@@ -34,12 +34,13 @@ class Texts:
         self.names = sorted(set(labels))
         self.labels = numbered_labels(labels, self.names)
         if store.get("tokenizer") == tokenizer_of(settings) and not store.without_tokens():
-            self.tokens = list(store.all_tokens())
+            by_id = dict(store.all_tokens())
         else:
-            self.tokens = [tokens for _, tokens in retokenized(store, self.ids, settings.plain)]
+            by_id = dict(retokenized(store, self.ids, settings.plain))
+        self.tokens = [by_id[row] for row in self.ids]
 
     def fit(self, rows: Indices, labels: Indices, count: int) -> TokenModel:
-        packed = map(self.tokens.__getitem__, rows.tolist())
+        packed = enumerate(map(self.tokens.__getitem__, rows.tolist()))
         return fit_tokens(Index(packed, labels, count), self.settings)
 
     def evidence(self, rows: Indices) -> Iterator[Tokens]:

@@ -189,8 +189,9 @@ def is_like(row: list[str], below: list[list[str]]) -> bool:
             verdicts.append(is_number(cell))
         elif keys & SPAM_WORDS.keys() and len(keys) < 5:
             verdicts.append(key_of(cell) in SPAM_WORDS)
-        elif (len(cell.split()) > 3 and any(len(value.split()) > 3 for value in values)) or (
-            key_of(cell) in keys and len(keys) <= max(len(values) // 2, 2)
-        ):
-            verdicts.append(True)
+        else:
+            recurs = key_of(cell) in keys and len(keys) <= max(len(values) // 2, 2)
+            is_sentence = len(cell.split()) > 3 and any(len(own.split()) > 3 for own in values)
+            if recurs or is_sentence:
+                verdicts.append(True)
     return bool(verdicts) and all(verdicts)

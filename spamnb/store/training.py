@@ -169,9 +169,9 @@ class TrainingStore:
         """By identity: sums of floats then come out the same whatever the order of learning."""
         return self.execute(f"SELECT {columns} FROM messages ORDER BY identity")
 
-    def all_tokens(self) -> Iterator[bytes]:
-        query = "SELECT hashes FROM messages CROSS JOIN tokens USING (id) ORDER BY identity"
-        return (hashes for (hashes,) in self.execute(query))
+    def all_tokens(self) -> Iterator[tuple[int, bytes]]:
+        """With each message's id, in the order that is quickest to read."""
+        return self.execute("SELECT id, hashes FROM tokens")
 
 
 def not_its_store(model: str) -> DataError:

@@ -46,7 +46,7 @@ def within(fields: Headers, limit: int) -> Headers:
     for name, value in fields:
         if limit <= 0:
             break
-        kept.append((name, value[:MAX_FIELD_CHARACTERS]))
+        kept.append((name, value[: min(MAX_FIELD_CHARACTERS, limit)]))
         limit -= len(name) + len(kept[-1][1]) + 2
     return kept
 

@@ -76,7 +76,7 @@ def test_blocks_part_words(markup):
         '<div style="width:0;height:0">{}</div>',
         "<div hidden>{}</div>",
         '<style>.a, .b {{ display: none }}</style><div class="b">{}</div>',
-        '<style><!-- @charset "utf-8"; font.b/**/{{font-size:0}} --></style><font class=b>{}</font>',
+        '<style><!-- @charset "utf-8"; font.b/**/{{font-size:0}}--></style><font class=b>{}</font>',
         '<p style="opacity:.0">{}</p>',
         '<p style="font:normal 0px Arial"><span class=z>{}</span></p>',
         "<style>{}</style>",
