@@ -4,17 +4,14 @@ import re
 
 from spamnb.charsets import decode
 
-MAX_ENCODED_WORDS = 100  # `email.header` is quadratic in their number
-ENCODED_WORDS = re.compile(r"(?:=\?[\w.:*-]{1,40}\?[bBqQ]\?[^?]*\?=(?:\s+(?==\?))?)+")
+# `email.header` is quadratic in the number of words, so it gets a hundred at a time.
+WORD = r"=\?[\w.:*-]{1,40}\?[bBqQ]\?[^?\n]*\?=(?:\s+(?==\?))?"
+ENCODED_WORDS = re.compile(f"{WORD}(?:{WORD}){{0,99}}")
 
 
-def decode_words(value: str) -> str:
+def decode_words(text: str) -> str:
     """A run of words that will not decode stays as it is."""
-    if "=?" not in value:
-        return value
-    if value.count("=?") > MAX_ENCODED_WORDS:
-        value = "=?".join(value.split("=?")[: MAX_ENCODED_WORDS + 1])
-    return ENCODED_WORDS.sub(decode_run, value)
+    return ENCODED_WORDS.sub(decode_run, text)
 
 
 def decode_run(run: re.Match[str]) -> str:
@@ -31,5 +28,5 @@ def decode_run(run: re.Match[str]) -> str:
             for data, charset in chunks
         )
         .replace("\ufeff", "")
-        .replace("\0", " ")
+        .replace("\n", " ")
     )

@@ -60,7 +60,9 @@ class Block(NamedTuple):
 
 
 class Index:
-    def __init__(self, packed: Iterable[tuple[int, bytes]], labels: Indices, label_count: int) -> None:
+    def __init__(
+        self, packed: Iterable[tuple[int, bytes]], labels: Indices, label_count: int
+    ) -> None:
         """`packed` is each message's place in `labels` and its tokens, in any order."""
         self.labels, self.label_count = labels, label_count
         self.lengths, pieces = partitioned(iter(packed), len(labels))

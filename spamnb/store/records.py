@@ -9,6 +9,7 @@ from spamnb import zstd
 from spamnb.charsets import encode
 from spamnb.columns import Column, FeatureTable
 from spamnb.store.plain_data import load_plain, pack_array, unpack_array
+from spamnb.text.headers import named_in
 from spamnb.text.mime import Mail, Part
 
 LEVEL, CHECKSUM = (
@@ -24,16 +25,15 @@ def compress(data: bytes) -> bytes:
 
 def pack_mail(mail: Mail) -> tuple[bytes, int]:
     """The record, and the size of its headers."""
-    headers = "\0".join(chain.from_iterable(mail.headers))
-    pieces = [headers, *chain.from_iterable(mail.parts)]
-    return compress(b"\xff".join(map(encode, pieces))), len(headers)  # no UTF-8 text has 0xFF
+    pieces = [mail.head, *chain.from_iterable(mail.parts)]
+    return compress(b"\xff".join(map(encode, pieces))), len(mail.head)  # no UTF-8 text has 0xFF
 
 
 def unpack_mail(record: bytes) -> Mail:
-    headers, *pieces = (piece.decode() for piece in zstd.decompress(record).split(b"\xff"))
-    fields = headers.split("\0") if headers else []
-    parts = [Part(*pieces[at : at + 3]) for at in range(0, len(pieces), 3)]
-    return Mail(list(zip(fields[::2], fields[1::2], strict=True)), parts)
+    head, *pieces = (piece.decode() for piece in zstd.decompress(record).split(b"\xff"))
+    return Mail(
+        head, named_in(head), [Part(*pieces[at : at + 3]) for at in range(0, len(pieces), 3)]
+    )
 
 
 def pack_table(table: FeatureTable) -> bytes:

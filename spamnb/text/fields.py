@@ -12,6 +12,7 @@ from zlib import crc32
 
 from spamnb.charsets import encode
 from spamnb.groups import BODY, HEADERS, LINKS, MARKUP, SENDER, SUBJECT
+from spamnb.rfc822 import FIELD
 from spamnb.text.folding import SEAM, fold
 from spamnb.text.html import Page, read_html
 from spamnb.text.mime import Mail
@@ -34,9 +35,9 @@ class Field:
         is_prose: bool = False,
     ) -> None:
         """`head` and `tail` words are read from each end. In prose, punctuation counts too."""
-        self.name = name
+        self.name, self.is_prose = name, is_prose
         # The name's checksum tells this field's words from the same words elsewhere.
-        self.row = struct.pack("6q", crc32(encode(name)), group, head, tail, pairs, is_prose)
+        self.row = struct.pack("5q", crc32(encode(name)), group, head, tail, pairs)
 
 
 SUBJECT_TEXT = Field("subject", SUBJECT, 60, is_prose=True)
@@ -47,6 +48,7 @@ LINK_WORDS = Field("url", LINKS, 100)
 PART_TYPES = Field("part", MARKUP, EVERY_WORD, pairs=False)
 FILE_NAMES = Field("attachment", MARKUP, 40)
 DISGUISES = Field("disguise", MARKUP, EVERY_WORD, pairs=False)
+NOT_READ = Field("", HEADERS, 0)
 
 SENDER_HEADERS = {"from", "reply-to", "return-path", "sender"}
 IGNORED_HEADER = re.compile(
@@ -77,6 +79,7 @@ class Fields:
     def __init__(self, mails: Iterable[Mail], plain: bool) -> None:
         self.kinds: list[Field] = []
         self.texts: list[str] = []
+        self.heads: list[str] = []  # each mail's headers, to be cut into fields later
         self.ends: list[int] = []  # of each mail's fields
         for mail in mails:
             (self.add_plain if plain else self.add_mail)(mail)
@@ -88,6 +91,7 @@ class Fields:
 
     def add_plain(self, mail: Mail) -> None:
         """The textbook's bag of words: all of the subject and the body."""
+        self.heads.append("")
         for text in (subject_of(mail), *(page.text for page in pages_of(mail))):
             self.add(PLAIN_TEXT, fold(text, set()))
 
@@ -102,11 +106,7 @@ class Fields:
                 disguises.add("hidden_text")
         self.kinds += [BODY_TEXT] * len(texts)
         self.texts += texts
-        for name, value in mail.headers:
-            if kind := header_field(name):
-                text = value[:MAX_HEADER_READ]
-                self.kinds.append(kind)
-                self.texts.append(text if text.isascii() else fold(text, disguises))
+        self.heads.append(fold(mail.head, disguises))
         if links:
             links = fold(links, set())
             self.add(LINK_WORDS, links[:MAX_LINKS_READ])
@@ -142,9 +142,10 @@ def pages_of(mail: Mail) -> Iterator[Page]:
 
 
 @lru_cache(4096)
-def header_field(name: str) -> Field | None:
-    if name == "subject" or len(name) > 100 or IGNORED_HEADER.search(name):
-        return None
+def header_field(raw_name: bytes) -> Field:
+    name = raw_name.decode(errors="replace").rstrip()
+    if name == "subject" or not FIELD.fullmatch(raw_name + b":") or IGNORED_HEADER.search(name):
+        return NOT_READ
     return Field(name, SENDER if name in SENDER_HEADERS else HEADERS, 60)
 
 

@@ -9,10 +9,11 @@ from spamnb.rfc822 import FIELD_NAME
 
 MAX_FIELD_CHARACTERS = 16 << 10
 
-Headers = list[tuple[str, str]]
-
-# A value runs on over folded lines, and over broken ones.
-FIELDS = re.compile(r"\n([!-9;-~]+)[ \t]*:(.*(?:\n(?:[ \t]|(?![!-9;-~]+[ \t]*:).).*){0,1000})")
+LOOKED_UP = re.compile(
+    r"\n(?=[CcDdFfMmRrSsXx])(?i:(content-(?:type|transfer-encoding|disposition)|subject|from|date"
+    r"|message-id|received|x-spamnb))[ \t]*:(.*(?:\n[ \t].*){0,1000})",
+    re.ASCII,
+)
 PART_END = re.compile(rb"\n(?![ \t]|%b)" % FIELD_NAME)
 # A broken line or two amid a message's headers does not end them, as mail clients see it.
 MESSAGE_END = re.compile(rb"\n(?![ \t]|(?:[^\n]{1,1000}\n){0,2}?%b)" % FIELD_NAME)
@@ -22,33 +23,28 @@ PARAMETER = re.compile(
 MEDIA_TYPE = re.compile(r"\s*([\w.+-]{1,80}/[\w.+-]{1,80})")
 
 
-def read_headers(block: bytes, limit: int) -> Headers:
-    """Each header's name in lower case and its folded value, up to `limit` characters in all."""
+def read_head(block: bytes, limit: int) -> str:
+    """The headers as text, each after a line feed, up to `limit` characters in all."""
     if is_plain_ascii(block):
         text = block.decode()
     else:
         declared = re.search(rb'(?i)charset="?((?!utf-?(?:7|16|32))[\w-]+)', block)
         text = decode(block, declared[1].decode() if declared and not is_utf8(block) else "")
-    fields = FIELDS.findall("\n" + text.replace("\0", " "))
-    if len(text) > min(limit, MAX_FIELD_CHARACTERS):
-        fields = within(fields, limit)
-    # One character is searched for many times faster than two.
-    return [(name.lower(), decode_words(own) if "?" in own else own) for name, own in fields]
+    head = "\n" + text
+    if len(head) > min(limit, MAX_FIELD_CHARACTERS):
+        fields = re.split(r"\n(?![ \t])", head, maxsplit=limit // 2)
+        head = "\n".join([field[:MAX_FIELD_CHARACTERS] for field in fields])[:limit]
+    return decode_words(head) if "?" in head else head
+
+
+def named_in(head: str) -> dict[str, str]:
+    """The first value of each header that spamnb looks up by name."""
+    return {name.lower(): value for name, value in reversed(LOOKED_UP.findall(head))}
 
 
 def is_utf8(data: bytes) -> bool:
     """Raw headers are UTF-8 (RFC 6532) whatever the body is, or else in the body's set."""
     return "\ufffd" not in data.decode(errors="replace")
-
-
-def within(fields: Headers, limit: int) -> Headers:
-    kept = []
-    for name, value in fields:
-        if limit <= 0:
-            break
-        kept.append((name, value[: min(MAX_FIELD_CHARACTERS, limit)]))
-        limit -= len(name) + len(kept[-1][1]) + 2
-    return kept
 
 
 @lru_cache(256)

@@ -15,8 +15,7 @@ QUOTED_FROM = re.compile(rb"(?m)^>+(?=From )")
 
 def identity_of(mail: Mail, body: bytes | memoryview) -> bytes:
     """The same in any mail store, and after other programs added their headers."""
-    named = dict(reversed(mail.headers))
-    headers = "\n".join(["".join(named.get(name, "").split()) for name in SENDERS_HEADERS])
+    headers = "\n".join(["".join(mail.named.get(name, "").split()) for name in SENDERS_HEADERS])
     data = bytes(body[: BODY_BYTES + (1 << 20)])
     if b">From " in data:
         data = QUOTED_FROM.sub(b"", data)

@@ -14,10 +14,10 @@ from spamnb.rfc822 import FIELD, HEADER, MAX_MESSAGE_BYTES
 from spamnb.text.headers import (
     MESSAGE_END,
     PART_END,
-    Headers,
     content_type,
     file_name,
-    read_headers,
+    named_in,
+    read_head,
 )
 
 MAX_DEPTH = 50
@@ -43,18 +43,16 @@ class Part(NamedTuple):
 
 
 class Mail(NamedTuple):
-    headers: Headers
+    head: str
+    named: dict[str, str]  # the few headers that are looked up
     parts: list[Part]
 
     @classmethod
     def of_text(cls, text: str) -> "Mail":
-        return cls([], [Part("text/plain", "", text[:MAX_PART_BYTES])])
+        return cls("", {}, [Part("text/plain", "", text[:MAX_PART_BYTES])])
 
     def header(self, name: str) -> str:
-        for key, value in self.headers:
-            if key == name:
-                return value.strip()
-        return ""
+        return self.named.get(name, "").strip()
 
 
 def parse(raw: bytes) -> tuple[Mail, memoryview]:
@@ -63,13 +61,14 @@ def parse(raw: bytes) -> tuple[Mail, memoryview]:
     start = envelope.end() if (envelope := ENVELOPE_LINES.match(data)) else 0
     reader = PartReader()
     if HEADER.match(data, start):
-        headers, start = reader.headers(data, start, len(data), MESSAGE_END)
+        head, start = reader.head(data, start, len(data), MESSAGE_END)
     else:
-        headers, start = [], 0
-    reader.body(headers, data, start, len(data), 0)
+        head, start = "", 0
+    named = named_in(head)
+    reader.body(named, data, start, len(data), 0)
     if min(reader.boundaries_left, reader.near_misses_left) <= 0:
         reader.parts.append(Part("text/plain", "", decode(data[-LAST_BYTES:])))
-    return Mail(headers, reader.parts), memoryview(data)[start:]
+    return Mail(head, named, reader.parts), memoryview(data)[start:]
 
 
 def with_plain_line_ends(data: bytes) -> bytes:
@@ -91,27 +90,26 @@ class PartReader:
         self.header_left = MAX_HEADER_CHARACTERS
         self.text_left = MAX_TEXT_BYTES
 
-    def headers(
+    def head(
         self, data: bytes, start: int, end: int, header_end: re.Pattern[bytes]
-    ) -> tuple[Headers, int]:
+    ) -> tuple[str, int]:
         """The headers at `start`, and where the body begins."""
-        headers: Headers = []
+        head = ""
         if FIELD.match(data, start, end):
             found = header_end.search(data, start, end)
             stop = found.end() if found else end
             block = data[start : min(stop, start + MAX_PART_BYTES)]
             # Parts keep a little room of their own, so padding cannot hide their encoding.
-            headers = read_headers(block, max(self.header_left, 200))
+            head = read_head(block, max(self.header_left, 200))
             self.header_left -= len(block)
             start = stop
-        return headers, start + data.startswith(b"\n", start, end)
+        return head, start + data.startswith(b"\n", start, end)
 
     def entity(self, data: bytes, start: int, end: int, depth: int) -> None:
-        headers, start = self.headers(data, start, end, PART_END)
-        self.body(headers, data, start, end, depth + 1)
+        head, start = self.head(data, start, end, PART_END)
+        self.body(named_in(head), data, start, end, depth + 1)
 
-    def body(self, headers: Headers, data: bytes, start: int, end: int, depth: int) -> None:
-        named = dict(reversed(headers))
+    def body(self, named: dict[str, str], data: bytes, start: int, end: int, depth: int) -> None:
         media_type, charset, boundary = content_type(named.get("content-type", ""))
         encoding = named.get("content-transfer-encoding", "").lower()
         may_descend = depth < MAX_DEPTH and self.boundaries_left > 0
@@ -126,10 +124,9 @@ class PartReader:
             if "base64" in encoding or "quoted" in encoding:
                 data = with_plain_line_ends(self.content(data, start, end, encoding))
                 start, end = 0, len(data)
-            headers, start = self.headers(data, start, end, PART_END)
-            subjects = " ".join(value for name, value in headers if name == "subject")
-            self.parts.append(Part(media_type, "", subjects))
-            self.body(headers, data, start, end, depth + 1)
+            head, start = self.head(data, start, end, PART_END)
+            self.parts.append(Part(media_type, "", named_in(head).get("subject", "")))
+            self.body(named_in(head), data, start, end, depth + 1)
             return
         text = ""
         if media_type.startswith(("text/", "message/")):

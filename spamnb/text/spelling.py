@@ -6,7 +6,8 @@ import numpy as np
 
 from spamnb.arrays import Floats, Hashes, Indices
 from spamnb.text.fields import BODY_TEXT
-from spamnb.text.tokens import MAX_WORD_BYTES, STEM_BYTES, Words
+from spamnb.text.hashing import MAX_WORD_BYTES
+from spamnb.text.tokens import STEM_BYTES, Words
 
 Spelling = tuple[
     str, str
@@ -20,7 +21,7 @@ def spellings_of(words: Words, wanted: Hashes) -> dict[int, Spelling]:
         chosen = np.flatnonzero(wanted.take(wanted.searchsorted(hashes), mode="clip") == hashes)
         distinct, first = np.unique(hashes[chosen], return_index=True)
         places = np.arange(len(words.starts))[at][chosen[first]]
-        fields = [words.fields[field].name for field in words.field_of[places].tolist()]
+        fields = words.field_names(places)
         texts = spelled(words, kind, places)
         names = [
             text if f == BODY_TEXT.name else f"{f}:{text}"
@@ -53,11 +54,12 @@ def passages_of(words: Words, known: Hashes, shares: Floats) -> list[list[tuple[
         if kind == "pair":
             totals[1:][at] += own / 2
     texts = spelled(words, "word", np.arange(len(totals)))
+    names = words.field_names(np.arange(len(totals)))
     passages: dict[int, list[tuple[str, float]]] = {}
     for word, (field, total) in enumerate(
         zip(words.field_of.tolist(), totals.tolist(), strict=True)
     ):
-        if words.fields[field].name == BODY_TEXT.name:
+        if names[word] == BODY_TEXT.name:
             gap = (
                 words.text[words.ends[word - 1] : words.starts[word]] if field in passages else b""
             )

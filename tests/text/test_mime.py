@@ -146,7 +146,7 @@ def test_mutated_mail_never_raises():
         parsed, _ = mime.parse(bytes(data))
         arrival_of(parsed)
         assert tokens(bytes(data))
-        assert len(unpack_mail(pack_mail(parsed)[0]).headers) == len(parsed.headers)
+        assert unpack_mail(pack_mail(parsed)[0]).named.keys() == parsed.named.keys()
 
 
 def test_known_answers(corpus):
@@ -163,7 +163,7 @@ def test_no_word_is_lost_that_pythons_email_finds(corpus, name):
     for path in corpus(name).rglob("*.eml"):
         raw = path.read_bytes()
         parsed, _ = mime.parse(raw)
-        ours = [part.text for part in parsed.parts] + list(map(":".join, parsed.headers))
+        ours = [part.text for part in parsed.parts] + [parsed.head]
         theirs = [
             decode(part.get_payload(decode=True), part.get_content_charset() or "")
             for part in email.message_from_bytes(raw).walk()

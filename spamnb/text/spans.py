@@ -1,0 +1,63 @@
+"""All the text of a batch in one buffer, and where each field lies in it."""
+
+import string
+
+import numpy as np
+
+from spamnb.arrays import Indices
+from spamnb.text.fields import MAX_HEADER_READ, Fields, header_field
+from spamnb.text.hashing import PADDING, hash_words
+
+LETTERS = (string.ascii_letters + string.digits).encode() + bytes(range(128, 256))
+# Not ">": mbox files add it before "From ", and that must not change a message.
+PUNCTUATION = string.punctuation.replace(">", "").encode()
+# A word is a run of bytes of one class. Class 0 is the space between words.
+TERSE_CLASSES = bytes(byte in LETTERS for byte in range(256))
+PROSE_CLASSES = bytes(byte if byte in PUNCTUATION else byte in LETTERS for byte in range(256))
+
+
+class Spans:
+    """Each span has a beginning and an end in `text`, a row of `kinds`, and a mail that owns it."""
+
+    def __init__(self, fields: Fields) -> None:
+        texts = list(map(str.encode, fields.texts))  # folding has removed any lone surrogate
+        heads = list(map(str.encode, fields.heads))
+        headers = b"".join([*heads, b"\n:", PADDING])
+        self.text = b" ".join([b"", *texts, headers]).lower()
+        tables = [PROSE_CLASSES if kind.is_prose else TERSE_CLASSES for kind in fields.kinds]
+        classes = [b"", *map(bytes.translate, texts, tables), headers.translate(TERSE_CLASSES)]
+        self.classes = np.frombuffer(b"\0".join(classes), np.uint8)
+        self.kinds = list(fields.kinds)
+
+        edges = np.cumsum([1, *(len(text) + 1 for text in texts)])
+        begins, ends, rows = self.header_values(int(edges[-1]))
+        self.begins = np.concatenate([edges[:-1], begins])
+        self.ends = np.concatenate([edges[1:], ends])
+        self.rows = np.concatenate([np.arange(len(texts)), rows])
+        own = np.repeat(np.arange(len(heads)), np.diff([0, *fields.ends]))
+        head_ends = np.cumsum([edges[-1], *map(len, heads)])[1:]
+        self.owners = np.concatenate([own, head_ends.searchsorted(begins)]).astype(np.uint64)
+
+    def header_values(self, offset: int) -> tuple[Indices, Indices, Indices]:
+        """Headers are half of all fields, so Python sees each distinct name once, and no value."""
+        data = np.frombuffer(self.text, np.uint8, offset=offset)
+        lines = np.flatnonzero(data == ord("\n")) + 1
+        lines = lines[data[lines] > ord(" ")]  # but for folded ones; the last is the closing ":"
+        names, line_ends = lines[:-1], lines[1:] - 1
+        colons = np.flatnonzero(data == ord(":"))
+        name_ends = np.minimum(colons[colons.searchsorted(names)], line_ends)
+        hashes, _ = hash_words(self.text, names + offset, name_ends - names)
+        _, firsts, rows = np.unique(hashes, return_index=True, return_inverse=True)
+        rows += len(self.kinds)
+        spans = zip(
+            (names[firsts] + offset).tolist(), (name_ends[firsts] + offset).tolist(), strict=True
+        )
+        self.kinds += [
+            header_field(self.text[start : min(end, start + 101)]) for start, end in spans
+        ]
+        return name_ends + offset, np.minimum(line_ends, name_ends + MAX_HEADER_READ) + offset, rows
+
+    def words(self) -> tuple[Indices, Indices]:
+        """Where each word of the text starts and ends."""
+        changes, in_word = self.classes[1:] != self.classes[:-1], self.classes != 0
+        return np.flatnonzero(changes & in_word[1:]) + 1, np.flatnonzero(changes & in_word[:-1]) + 1
