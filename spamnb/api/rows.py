@@ -1,7 +1,7 @@
 """A table's rows, as a model wants them."""
 
 from collections.abc import Iterator
-from itertools import islice, tee
+from itertools import tee
 
 from spamnb.api.classifier import Classifier
 from spamnb.api.explanation import Explanation
@@ -11,10 +11,8 @@ from spamnb.columns import Columns
 from spamnb.errors import DataError
 from spamnb.sources.delimited import Row
 from spamnb.sources.message import ColumnChoice
-from spamnb.sources.rows import features, texts
+from spamnb.sources.rows import features, row_batches, texts
 from spamnb.sources.table import Table
-
-ROWS_AT_ONCE = 20_000
 
 
 def classify_table(
@@ -54,6 +52,5 @@ def feature_batches(
             f"{table.path} lacks columns that the model was trained on ({missing}); add them,"
             " with empty cells where the values are unknown"
         )
-    unread = table.rows()
-    while rows := list(islice(unread, ROWS_AT_ONCE)):
+    for rows in row_batches(table):
         yield [f"{table.path}:{line}" for line, _ in rows], rows, features(table, rows, wanted)

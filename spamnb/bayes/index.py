@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from itertools import islice, pairwise
 from typing import NamedTuple, TypeVar
 
@@ -67,7 +68,10 @@ class Index:
         self.labels, self.label_count = labels, label_count
         self.lengths, pieces = partitioned(iter(packed), len(labels))
         self.is_large = self.lengths.sum() > KEYS_WORTH_THREADS
-        self.blocks = list(self.map(self.block, [piece for piece in pieces if piece]))
+        # Copied by this thread, the blocks reuse the memory that its pieces have just freed.
+        self.blocks = list(
+            map(deepcopy, self.map(self.block, [piece for piece in pieces if piece]))
+        )
         self.vocabulary = sum(len(block.hashes) for block in self.blocks)
 
     def map(self, work: Callable[[Item], Result], items: list[Item]) -> Iterator[Result]:
@@ -91,7 +95,8 @@ class Index:
     def postings(self, runs: Indices, messages: Indices) -> Postings:
         firsts = np.arange(len(runs), dtype=np.int32) * np.int32(self.label_count)
         slots = np.repeat(firsts, runs) + self.labels[messages]
-        return Postings(len(runs), messages.astype(np.int32), slots.astype(np.int32, copy=False))
+        small = np.min_scalar_type(len(runs) * self.label_count)  # these are most of the memory
+        return Postings(len(runs), messages.astype(np.int32), slots.astype(small))
 
     def first_holder(self, token: int) -> int:
         block = next(block for block in self.blocks if block.hashes[-1] >= token)

@@ -43,32 +43,34 @@ class TokenModel(NamedTuple):
 
     def log_odds(self, tokens: Tokens) -> Floats:
         """By message and label, against the first label."""
-        _, weights, cells = self.known(tokens)
+        _, _, weights, cells = self.look_up(tokens)
         sums = np.stack([by_cell(cells, column, tokens.messages) for column in weights.T], axis=-1)
         scaled = sums * self.scales(weights, cells, tokens.messages)[..., None]
         return with_first_label(sum(scaled, np.zeros(scaled.shape[1:])) + self.bias)
 
     def shares(self, tokens: Tokens) -> tuple[Indices, Floats]:
         """The rows of one message's known tokens, and what each adds to its log odds."""
-        rows, weights, cells = self.known(tokens)
-        shares = weights * self.scales(weights, cells, 1)[cells]
-        rows, firsts, repeats = np.unique(rows, return_index=True, return_counts=True)
-        return rows, with_first_label(shares[firsts] * repeats[:, None])
+        rows, runs, weights, cells = self.look_up(tokens)
+        each = weights * self.scales(weights, cells, 1)[cells]
+        shares = each[np.cumsum(runs) - 1] * runs[:, None]
+        return rows[rows >= 0], with_first_label(shares[rows >= 0])
 
-    def known(self, tokens: Tokens) -> tuple[Indices, Floats, Indices]:
-        """For each known token of each message: its row, its weights, and its group and message."""
+    def look_up(self, tokens: Tokens) -> tuple[Indices, Indices, Floats, Indices]:
+        """Each distinct token's row (-1 if unknown) and number of uses.
+
+        Then each use's weights and its cell, which is one group of one message.
+        """
         hashes, runs, messages = split_keys(tokens.keys(self.counts_repeats))
-        if not len(self.hashes):
-            return messages[:0], self.weights, messages[:0]
-        rows = self.nearest_rows(hashes)
-        is_known = self.hashes.take(rows) == hashes
+        rows, weights = np.full(len(hashes), -1), np.zeros((len(hashes), self.weights.shape[1]))
+        if len(self.hashes):
+            nearest = self.nearest_rows(hashes)
+            is_known = self.hashes.take(nearest) == hashes
+            np.copyto(rows, nearest, where=is_known)
+            np.multiply(self.weights.take(nearest, axis=0), is_known[:, None], out=weights)
         groups = (hashes >> np.uint64(GROUP_SHIFT)).view(np.int64)
-        known_runs = runs * is_known
-        cells = (
-            np.repeat(groups * tokens.messages, known_runs) + messages[np.repeat(is_known, runs)]
-        )
-        rows = np.repeat(rows, known_runs)
-        return rows, self.weights.take(rows, axis=0), cells
+        uses = np.repeat(np.arange(len(runs)), runs)
+        cells = (groups * tokens.messages).take(uses) + messages
+        return rows, runs, weights.take(uses, axis=0), cells
 
     def nearest_rows(self, hashes: Hashes) -> Indices:
         """A binary search for all at once, from the directory: thrice as fast as searchsorted."""

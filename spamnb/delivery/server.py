@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 MAX_CONNECTIONS = 256
+SCORING_THREADS = 2
 IDLE_SECONDS = 30
 REQUEST_SECONDS = 120
 MAX_HEADER_LINES, MAX_LINE_BYTES = 100, 4096
@@ -84,6 +85,8 @@ class Server:
     def __init__(self, model: LiveModel, allow_learn: bool, note: Callable[[str], None]) -> None:
         self.model, self.note = model, note
         self.teach = model.teach if allow_learn else None
+        # More would only fight for the interpreter's lock, and each would keep a heap of its own.
+        self.scorers = ThreadPoolExecutor(SCORING_THREADS)
         self.room = threading.Semaphore(MAX_CONNECTIONS)
 
     def run(self, listener: socket.socket, stop: socket.socket) -> None:
@@ -98,6 +101,7 @@ class Server:
                 if not self.accept(listener, threads):
                     break
             listener.close()
+        self.scorers.shutdown()
         self.model.finish()
 
     def accept(self, listener: socket.socket, threads: ThreadPoolExecutor) -> bool:
@@ -152,4 +156,7 @@ class Server:
         )
         if request.verb == "TELL":
             return spamd.tell(request, message, self.teach)
+        return self.scorers.submit(self.check, request, message).result()
+
+    def check(self, request: Request, message: bytes) -> bytes:
         return spamd.check(request, message, self.model.current())

@@ -2,16 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
+from sys import intern
 from unicodedata import normalize
 
 import numpy as np
 
-from spamnb.columns import Columns, FeatureTable
+from spamnb.columns import Columns, FeatureTable, joined
 from spamnb.errors import DataError, UsageError
 from spamnb.sources.delimited import Row
 from spamnb.sources.message import HAM, MAX_LABELS, SPAM, ColumnChoice, Message
 from spamnb.sources.numbers import column_of
 from spamnb.sources.table import SPAM_VALUES, SPAM_WORDS, Table, key_of
+
+ROWS_AT_ONCE = 10_000
 
 
 def texts(table: Table, column: int) -> Iterator[tuple[Message, Row]]:
@@ -35,7 +39,9 @@ def labelled_texts(table: Table, choice: ColumnChoice, label: str | None) -> lis
         return [message._replace(label=label) for message, _ in texts(table, text)]
     column = table.label_column(choice.label, text)
     messages, rows = zip(*texts(table, text), strict=True)
-    labels = labels_in(table, column, rows, is_text=True)
+    labels = labels_in(
+        table, column, [line for line, _ in rows], [row[column] for _, row in rows], is_text=True
+    )
     return [
         Message(source, text, own) for (source, text, _), own in zip(messages, labels, strict=True)
     ]
@@ -50,9 +56,10 @@ def refuse_own_labels(table: Table, choice: ColumnChoice, text: int | None) -> N
         )
 
 
-def labels_in(table: Table, column: int, rows: Sequence[Row], is_text: bool) -> list[str]:
+def labels_in(
+    table: Table, column: int, lines: Sequence[int], cells: list[str], is_text: bool
+) -> list[str]:
     """Each row's label, in the spelling that the table uses most."""
-    cells = [row[column] for _, row in rows]
     counts = Counter(cells)
     keys = {cell: label_key(cell) for cell in counts}
     spellings = {keys[cell]: cell.strip() for cell, _ in reversed(counts.most_common())}
@@ -65,10 +72,12 @@ def labels_in(table: Table, column: int, rows: Sequence[Row], is_text: bool) -> 
         )
     is_about_spam = {SPAM, HAM} <= set(names.values())
     for cell, name in names.items():
-        is_slip = is_about_spam and name not in (SPAM, HAM) and counts[cell] <= 1 + len(rows) // 100
+        is_slip = (
+            is_about_spam and name not in (SPAM, HAM) and counts[cell] <= 1 + len(cells) // 100
+        )
         if is_slip or not name:
             problem = f"the label {name[:40]!r} is neither spam nor ham" if name else "no label"
-            line = rows[cells.index(cell)][0]
+            line = lines[cells.index(cell)]
             raise DataError(f"{table.path}, row {line}: {problem}; correct the row or remove it")
     return [names[cell] for cell in cells]
 
@@ -80,21 +89,32 @@ def label_key(label: str) -> str:
 
 
 def labelled_features(table: Table, choice: ColumnChoice, label: str | None) -> FeatureTable:
-    rows = list(table.rows())
     if label is not None:
         refuse_own_labels(table, choice, None)
     column = table.feature_label_column(choice.label) if label is None else None
-    labels = [label or ""] * len(rows) if column is None else labels_in(table, column, rows, False)
     wanted = {
         name: table.column(name)
         for number, name in enumerate(table.names)
         if number != column and (table.header[number] or not table.has_header)
     }
-    if not wanted:
-        raise DataError(f"{table.path} has only labels; add columns of features")
+    if not wanted or not table.sample:
+        raise DataError(f"{table.path} has no features beside its labels; add some")
+    batches, lines, cells = [], [], []
+    for rows in row_batches(table):
+        batches.append(features(table, rows, wanted))
+        lines += [line for line, _ in rows]
+        cells += [label or "" if column is None else intern(row[column]) for _, row in rows]
+    labels = cells if column is None else labels_in(table, column, lines, cells, is_text=False)
+    columns = {name: joined([batch[name] for batch in batches]) for name in wanted}
     numbers = {name: number for number, name in enumerate(sorted(set(labels)))}
     codes = np.fromiter(map(numbers.__getitem__, labels), np.int32, len(labels))
-    return FeatureTable(features(table, rows, wanted), list(numbers), codes)
+    return FeatureTable(columns, list(numbers), codes)
+
+
+def row_batches(table: Table) -> Iterator[list[Row]]:
+    unread = table.rows()
+    while rows := list(islice(unread, ROWS_AT_ONCE)):
+        yield rows
 
 
 def features(table: Table, rows: Sequence[Row], wanted: dict[str, int]) -> Columns:

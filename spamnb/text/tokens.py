@@ -67,8 +67,8 @@ class Words:
         }
 
     def group_bits(self, kind: str, at: Indices | slice) -> Hashes:
-        bits: Hashes = PAIR_GROUP_BITS if kind == "pair" else GROUP_BITS
-        return bits.take(self.groups[at])
+        bits: Hashes = (PAIR_GROUP_BITS if kind == "pair" else GROUP_BITS).take(self.groups[at])
+        return bits
 
     def tokens(self) -> Tokens:
         kinds = self.kinds.values()

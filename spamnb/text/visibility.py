@@ -88,7 +88,8 @@ def inheriting_text(
             if node.is_text_node:
                 yield node
             elif node.is_element_node and node.mem_id not in roots:
-                attributes, own = node.attrs, overridden(effect, own_effect(node))
+                attributes = node.attrs
+                own = overridden(effect, own_effect(node)) if "style" in attributes else effect
                 may_be_sized = "size" in attributes or (sheet_has_sizes and "class" in attributes)
                 if own.is_invisible or (own.is_tiny and not may_be_sized):
                     waiting.append(node)

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from tools.bench import serving, stores
+from tools.bench.robustness import lopsided, padding
 from tools.bench.timing import Cost, bogofilter, heading, row, spamnb, timed, together, typical
 
 Corpus = dict[str, list[bytes]]
@@ -120,14 +121,12 @@ def tables(root: Path, _: Corpus) -> None:
         row(f"`classify`, {rows:,} rows", spamnb("classify", model, table))
 
 
-SECTIONS = {section.__name__: section for section in (commands, forms, growth, tables)}
+SECTIONS = {own.__name__: own for own in (commands, forms, growth, tables, padding, lopsided)}
 
 parser = argparse.ArgumentParser(description="Time spamnb, and print Markdown tables.")
-parser.add_argument(
-    "--corpus", type=Path, default="corpora/spamassassin", help="has spam/ and ham/"
-)
+parser.add_argument("corpora", type=Path, nargs="*", default=[Path("corpora/spamassassin")])
 parser.add_argument("--only", choices=SECTIONS, action="append")
 arguments = parser.parse_args()
 for name in arguments.only or SECTIONS:
     with tempfile.TemporaryDirectory() as scratch:
-        SECTIONS[name](Path(scratch), stores.corpus_in(arguments.corpus))
+        SECTIONS[name](Path(scratch), stores.corpus_in(arguments.corpora))

@@ -50,7 +50,7 @@ def one_message(model: Path, words: Path, message: Path, mails: list[bytes]) -> 
                     ours,
                     typical(lambda: bogofilter(words, "-p", "-e", stdin=message), 99),
                 )
-            for title in ("", ", again"):
+            for title in ("", ", again", ", a third time"):
                 row(
                     f"`serve`, {REQUESTS:,} requests from {CLIENTS} clients{title}",
                     load(path, mails, server.pid),

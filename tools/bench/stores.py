@@ -12,19 +12,21 @@ from pathlib import Path
 
 from spamnb import zstd
 from spamnb.api.classifier import mail_of
+from spamnb.sources.labelled import Source, Sources
+from spamnb.sources.reader import Reader
 from spamnb.text.fields import visible_text
 
 SEPARATOR = b"From sender@example.com Mon Mar  2 10:15:00 2026\n"
 PLIST = b'<?xml version="1.0"?>\n<plist><dict></dict></plist>\n'
 
 
-def corpus_in(root: Path) -> dict[str, list[bytes]]:
-    return {
-        label: [
-            re.sub(rb"\AFrom .*\n", b"", p.read_bytes()) for p in sorted((root / label).iterdir())
-        ]
-        for label in ("spam", "ham")
-    }
+def corpus_in(roots: list[Path]) -> dict[str, list[bytes]]:
+    """From folders that each have an index, or spam/ and ham/."""
+    reader, corpus = Reader(), {"spam": [], "ham": []}
+    sources = [Source(str(root)) for root in roots]
+    for message in Sources(reader, sources).read_all(sources):
+        corpus[message.label].append(re.sub(rb"\AFrom .*\n", b"", message.data))
+    return corpus
 
 
 def multiplied(mails: list[bytes], times: int) -> Iterator[bytes]:
