@@ -29,7 +29,7 @@ def described(command: click.Command, context: click.Context) -> list[str]:
         text = list(map(escaped, paragraph.removeprefix("\b\n").splitlines()))
         lines += [".PP", ".nf", *text, ".fi"] if paragraph.startswith("\b") else [".PP", *text]
     for parameter in command.params:
-        if record := parameter.get_help_record(context):
+        if isinstance(parameter, click.Option) and (record := parameter.get_help_record(context)):
             lines += [".TP", f"\\fB{escaped(record[0])}\\fR", escaped(record[1])]
     return lines
 

@@ -11,7 +11,7 @@ import spamnb
 from spamnb.cli.explanation_view import Viewer
 from spamnb.sources.reader import Reader
 
-MESSAGE = "corpora/try/prize.eml"
+MESSAGE = "corpora/try/disguised.eml"
 
 with tempfile.TemporaryDirectory() as scratch:
     model = Path(scratch, "model.joblib")

@@ -19,7 +19,7 @@ from spamnb.text.mime import Mail
 
 MAX_HEADER_READ = 400
 MAX_LINKS_READ = 2000
-MAX_HOSTS = 500
+MAX_HOSTS = 5000
 EVERY_WORD = 1 << 30
 HTML = "text/html"
 

@@ -7,7 +7,7 @@ from spamnb.charsets import decode, is_plain_ascii
 from spamnb.encoded_words import decode_words
 from spamnb.rfc822 import FIELD_NAME
 
-MAX_FIELD_CHARACTERS = 16 << 10
+MAX_FIELD_CHARACTERS = 32 << 10
 
 LOOKED_UP = re.compile(
     r"\n(?=[CcDdFfMmRrSsXx])(?i:(content-(?:type|transfer-encoding|disposition)|subject|from|date"
