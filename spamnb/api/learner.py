@@ -1,4 +1,4 @@
-"""Change what the training store holds. What results depends on the set of lessons alone."""
+"""Change what the training store holds. The result depends on the set of lessons alone."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -68,9 +68,8 @@ class Learner:
         self.given.clear()
 
     def records(self, messages: Iterable[Message]) -> Iterator[list[Record]]:
-        for records in in_parallel(
-            partial(records_of, plain=self.settings.plain), batches(messages)
-        ):
+        prepare = partial(records_of, plain=self.settings.plain)
+        for records in in_parallel(prepare, batches(messages)):
             if self.settings.reads_features:
                 raise UsageError(
                     f"a {self.settings.kind} model learns from tables of features, not from mail;"
@@ -110,7 +109,7 @@ class Learner:
 
     def relabel(self, old: Known, label: str, origin: str) -> None:
         self.store.relabel(old, label, origin)
-        self.tally["already known" if old.label == label else f"moved to {label}"] += 1
+        self.tally[outcome(old.label, label)] += 1
 
     def is_first_word(
         self, identity: bytes, label: str | None, source: str, old: Known | None
@@ -131,9 +130,7 @@ class Learner:
     def undo(self, now: Known, before: Known | None) -> None:
         if before:
             self.store.relabel(now, before.label, before.origin)
-            self.tally[
-                "already known" if before.label == now.label else f"moved to {now.label}"
-            ] -= 1
+            self.tally[outcome(before.label, now.label)] -= 1
         else:
             self.store.remove([now.id])
             self.learned[now.label] -= 1
@@ -160,6 +157,10 @@ class Learner:
             raise UsageError(f"a model takes at most {MAX_LABELS} labels; merge some")
         self.labels[key] = key if key in (SPAM, HAM) else given
         return self.labels[key]
+
+
+def outcome(old_label: str, label: str) -> str:
+    return "already known" if old_label == label else f"moved to {label}"
 
 
 def identities_of(batch: Sequence[Message]) -> list[tuple[bytes, str]]:

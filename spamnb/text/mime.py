@@ -125,8 +125,9 @@ class PartReader:
                 data = with_plain_line_ends(self.content(data, start, end, encoding))
                 start, end = 0, len(data)
             head, start = self.head(data, start, end, PART_END)
-            self.parts.append(Part(media_type, "", named_in(head).get("subject", "")))
-            self.body(named_in(head), data, start, end, depth + 1)
+            enclosed = named_in(head)
+            self.parts.append(Part(media_type, "", enclosed.get("subject", "")))
+            self.body(enclosed, data, start, end, depth + 1)
             return
         text = ""
         if media_type.startswith(("text/", "message/")):
