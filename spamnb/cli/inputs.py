@@ -43,7 +43,7 @@ class Inputs:
         names = [*self.columns.names, *getattr(classifier.model.scorer, "features", ())]
 
         def may_be_table(path: str) -> bool:
-            if classifier.model.settings.reads_features or is_table(path, names):
+            if is_table(path, names):  # any file is, for a model of features
                 return True
             return prefers_tables and (path == STDIN or holds_other_than_mail(path))
 

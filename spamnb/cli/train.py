@@ -91,7 +91,7 @@ def summary(learner: Learner, settings: dict[str, Any]) -> str:
     done = [f"learned {listed(+learner.learned)}"] if +learner.learned else []
     done += [f"{count:,} {what}" for what, count in (+learner.tally).items()]
     done += [
-        f"{key.replace('_', '-')} is {value}"
+        f"{key.replace('_', '-')} is {value}".lower()
         for key, value in settings.items()
         if value is not None
     ]
@@ -101,7 +101,7 @@ def summary(learner: Learner, settings: dict[str, Any]) -> str:
 
 def column_choices(learner: Learner) -> list[str]:
     scorer = read_model(learner.store.model).scorer if learner.settings.reads_features else None
-    if not isinstance(scorer, FeatureModel):
+    if not isinstance(scorer, FeatureModel) or not scorer.features:
         return []
     return [f"Columns: {', '.join(f'{name} ({kind})' for name, kind in scorer.kinds.items())}."]
 

@@ -165,7 +165,12 @@ class PartReader:
         half = min(self.text_left, MAX_PART_BYTES) // 8 * 4
         if not half:
             return b""
-        content = data[start:end]
+        if end - start > 2 * MAX_TEXT_BYTES:  # cut before decoding too, between lines if possible
+            resume = data.find(b"\n", end - MAX_TEXT_BYTES, end - MAX_PART_BYTES)
+            first = data[start : start + MAX_TEXT_BYTES]  # "=" ends a run of base64
+            content = first + b"\n=\n" + data[max(resume, end - MAX_TEXT_BYTES) : end]
+        else:
+            content = data[start:end]
         if "base64" in encoding:
             content = from_base64(content)
         elif "quoted" in encoding:

@@ -102,6 +102,12 @@ def test_text_after_a_large_attachment():
     assert len(pack_mail(mime.parse(message)[0])[0]) < 500
 
 
+def test_both_ends_of_an_overlong_part_are_read():
+    text = b"first " + b"filler " * 1_000_001 + b"last"
+    found = tokens(mail(base64.encodebytes(text), headers="Content-Transfer-Encoding: base64\n"))
+    assert {"first filler", "filler last"} <= found
+
+
 def words_in(texts):
     return set(re.findall(r"[^\W_]+", " ".join(texts).lower()))
 
