@@ -191,7 +191,8 @@ class AccountSync:
         ours = [
             identity for identity in gone if self.lessons.get(identity, (None, ""))[1] == ORIGIN
         ]
-        ours = [i for i in ours if i not in still_wanted and self.store.known([i])]
+        stored = self.store.identities() if ours else set()  # another account may have dropped some
+        ours = [i for i in ours if i not in still_wanted and i in stored]
         unlearned = {i for i in ours if all(self.roles.get(f) == EXCLUDED for f in gone[i].folders)}
         if expire_days is not None:
             left = Counter(self.store.label_counts())

@@ -32,14 +32,12 @@ def model_header(path: str) -> Model | None:
         return None
 
 
-def refit(store: TrainingStore) -> bool:
-    """Whether there was anything to do. Of learners that wait here, the first does it for all."""
+def refit(store: TrainingStore) -> None:
+    """Of learners that wait here, the first does it for all."""
     with refit_lock(store.model):
         old = model_header(store.model)
-        if old and (old.revision, old.tokenizer) == (store.revision, TOKENIZER_VERSION):
-            return False
-        write_model(store.model, fit(store))
-        return True
+        if not old or (old.revision, old.tokenizer) != (store.revision, TOKENIZER_VERSION):
+            write_model(store.model, fit(store))
 
 
 def fit(store: TrainingStore) -> Model:

@@ -28,11 +28,9 @@ class Sorter:
             raise MissingError(f"{given} is not a folder; name a Maildir")
         self.reader = reader
         self.inbox, self.account = inbox_and_account(os.path.realpath(given))
-        self.junk = junk_folder(self.account, to)
-        self.junk_folders = {
-            self.junk,
-            *(f.path for f in folders_of(self.account) if f.role == roles.JUNK),
-        }
+        folders = folders_of(self.account)
+        self.junk = junk_folder(self.account, folders, to)
+        self.junk_folders = {self.junk, *(f.path for f in folders if f.role == roles.JUNK)}
         self.account = os.path.commonpath([self.account, self.junk])
         if os.path.samefile(self.inbox, self.junk):
             raise UsageError(f"{given} is the junk folder itself; name the inbox")
@@ -104,14 +102,14 @@ def inbox_and_account(given: str) -> tuple[str, str]:
                 return folder.path, given
         raise UsageError(f"{given} has no inbox; name the Maildir to sort")
     is_subfolder = name.startswith(".") and maildir.is_maildir(parent)
-    has_junk = any(folder.role == roles.JUNK for folder in folders_of(given))
-    is_beside_junk = name.upper() == maildir.INBOX and not has_junk
+    is_beside_junk = name.upper() == maildir.INBOX and not any(
+        folder.role == roles.JUNK for folder in folders_of(given)
+    )
     return given, parent if is_subfolder or is_beside_junk else given
 
 
-def junk_folder(account: str, to: str | None) -> str:
-    folders = folders_of(account)
-    found: list[Folder] = [f for f in folders if f.role == roles.JUNK]
+def junk_folder(account: str, folders: list[Folder], to: str | None) -> str:
+    found = [f for f in folders if f.role == roles.JUNK]
     if to:
         found = [folder for folder in folders if roles.is_called(folder.name, to)]
         if not found and maildir.is_maildir(to):

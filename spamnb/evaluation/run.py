@@ -65,7 +65,7 @@ def with_saved_model(
     learned, dropped = set(), 0
     if has_store(path):
         with open_store(path, writes=False) as store, store.transaction(writes=False):
-            learned = {row[0][:IDENTITY_BYTES] for row in store.in_fitting_order("identity")}
+            learned = {identity[:IDENTITY_BYTES] for identity in store.identities()}
             digests = Tables(store).digests() if settings.reads_features else []
         dropped = sum(map(Tables(scratch).drop, digests))
     else:

@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -95,6 +95,9 @@ class TrainingStore:
         query = "SELECT arrived FROM messages WHERE label = ? AND arrived ORDER BY arrived"
         dates = self.execute(query, [label]).fetchall()
         return dates[len(dates) // 2][0] if dates else None
+
+    def identities(self) -> Set[bytes]:
+        return {identity for (identity,) in self.execute("SELECT identity FROM messages")}
 
     def known(self, identities: Sequence[bytes]) -> dict[bytes, Known]:
         query = "SELECT identity, id, label, origin, header_size FROM messages WHERE identity IN"

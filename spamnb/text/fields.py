@@ -64,7 +64,7 @@ IGNORED_HEADER = re.compile(
     r"|^list-(?!id)|^errors-to|^x-beenthere|^x-mailman"
 )
 VERDICT_IN_SUBJECT = re.compile(
-    r"^\s*(?:[\[{(*]{1,9} ?(?:possible )?(?:spam|junk)\b[^\]})*]{0,20}[\]})*]+)", re.I
+    r"(?:[\[{(*]{1,9} ?(?:possible )?(?:spam|junk)\b[^\]})*]{0,20}[\]})*]+)", re.I
 )
 AUTHORITY = re.compile(r"://([^\s/?#<>\\\"]{1,500})")
 BARE_HOST = re.compile(r"\.(?<=[wW]{3}\.)(?<!/[wW]{3}\.)([^\s/?#<>]{1,250})")
@@ -126,9 +126,8 @@ def visible_text(mail: Mail) -> str:
 
 def subject_of(mail: Mail) -> str:
     subject = mail.header("subject")
-    return (
-        VERDICT_IN_SUBJECT.sub("", subject) if subject.startswith(("[", "{", "(", "*")) else subject
-    )
+    verdict = VERDICT_IN_SUBJECT.match(subject)
+    return subject[verdict.end() :] if verdict else subject
 
 
 def pages_of(mail: Mail) -> Iterator[Page]:
