@@ -1,7 +1,7 @@
 """Forked workers, which share the model and import nothing anew.
 
-Jobs and results lie in memory files, and pipes carry only their numbers. joblib's and the
-standard library's pools push the mail itself through pipes, which costs a fifth of a bulk job.
+Jobs and results lie in memory files, and pipes carry only their numbers. The standard
+library's pool pushes the mail itself through pipes, which costs a tenth of a bulk job.
 """
 
 import os

@@ -73,7 +73,7 @@ class TokenModel(NamedTuple):
         return rows, runs, weights.take(uses, axis=0), cells
 
     def nearest_rows(self, hashes: Hashes) -> Indices:
-        """A binary search for all at once, from the directory: thrice as fast as searchsorted."""
+        """A binary search for all at once, from the directory: twice as fast as searchsorted."""
         stretches = (hashes >> shift_for(len(self.directory) - 1)).view(np.int64)
         rows: Indices = self.directory.take(stretches).astype(np.intp)
         longest = int((self.directory.take(stretches + 1) - rows).max(initial=1))

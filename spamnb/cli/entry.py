@@ -27,7 +27,7 @@ def main() -> None:
         from spamnb.cli.main import run
 
         status = run(arguments)
-    os._exit(status)  # all is flushed, and taking numpy apart would be a tenth of a delivery
+    os._exit(status)  # all is flushed, and taking numpy apart would only slow a delivery
 
 
 def is_delivery(arguments: list[str]) -> bool:

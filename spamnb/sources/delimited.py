@@ -77,7 +77,8 @@ class Grid:
             return True
         try:
             cells = (cell for row in self.reader(quotes=True) for cell in row if "\n" in cell)
-            return not sum("\t" in cell for cell in cells)  # such a cell has swallowed a row
+            # Such a cell has swallowed a row. `sum` reads to the end, where an error may wait.
+            return not sum("\t" in cell for cell in cells)
         except csv.Error:
             return False
 

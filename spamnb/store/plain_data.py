@@ -35,6 +35,6 @@ def unpack_array(packed: dict[str, Any]) -> NDArray[Any]:
 
 
 def total(data: bytes) -> int:
-    """A checksum that a delivery can afford: a tenth of the time of a CRC."""
+    """A checksum cheap enough for every delivery."""
     whole = len(data) // 8
     return int(np.frombuffer(data, "<u8", whole).sum()) + int.from_bytes(data[whole * 8 :])

@@ -16,7 +16,7 @@ LEVEL, CHECKSUM = (
     zstd.CompressionParameter.compression_level,
     zstd.CompressionParameter.checksum_flag,
 )
-COMPRESSOR = zstd.ZstdCompressor(options={LEVEL: -1, CHECKSUM: 1})  # thrice as fast on short mail
+COMPRESSOR = zstd.ZstdCompressor(options={LEVEL: -1, CHECKSUM: 1})  # speed over size
 
 
 def compress(data: bytes) -> bytes:

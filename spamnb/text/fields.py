@@ -1,6 +1,6 @@
 """A mail, to the named fields of folded text that count as evidence.
 
-docs/model.md says what each choice here was measured against.
+docs/model.md lists the tokens, and the ideas that were left out.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""A header block, to names and decoded values."""
+"""A header block, to text; and the few headers that are looked up by name."""
 
 import re
 from functools import lru_cache
