@@ -167,7 +167,9 @@ def find_header(rows: list[list[str]], expected: Collection[str]) -> tuple[int |
             return number, number + 1
         if SPAM_WORDS.keys() & filled[number]:
             above = number - 1
-            return (above if above in full and len(filled[above]) >= usual else None), number
+            while above in full and any(map(is_sentence, rows[above])):  # data with a bad label
+                above -= 1
+            return (above if above in full and len(filled[above]) >= usual else None), above + 1
         if is_data and len(filled[number]) >= usual:
             break
     # A title has one cell or few. Data with empty cells, or a header with no first name, has most.
@@ -175,6 +177,10 @@ def find_header(rows: list[list[str]], expected: Collection[str]) -> tuple[int |
     if not rows or usual == 1 or is_like(rows[first], rows[first + 1 :]):
         return None, first
     return first, first + 1
+
+
+def is_sentence(cell: str) -> bool:
+    return len(cell.split()) > 3
 
 
 def is_like(row: list[str], below: list[list[str]]) -> bool:
@@ -191,7 +197,6 @@ def is_like(row: list[str], below: list[list[str]]) -> bool:
             verdicts.append(key_of(cell) in SPAM_WORDS)
         else:
             recurs = key_of(cell) in keys and len(keys) <= max(len(values) // 2, 2)
-            is_sentence = len(cell.split()) > 3 and any(len(own.split()) > 3 for own in values)
-            if recurs or is_sentence:
+            if recurs or (is_sentence(cell) and any(map(is_sentence, values))):
                 verdicts.append(True)
     return bool(verdicts) and all(verdicts)

@@ -93,6 +93,7 @@ def test_tabs_with_no_quoting():
     [
         (CLEAN + 'ham,"never closed\nspam,x\n', "row 7"),
         (CLEAN + "spma,oops\n", "row 7: the label 'spma'"),
+        ("v1,v2\nham.,see you at the door\nham,ok\nspam,win\n", "row 2: the label 'ham.'"),
         (CLEAN + ",oops\n", "row 7: no label"),
         ("label,a,b\nspam,one two,six ten\nham,red cat,big dog\n", "--text-column"),
         ('{"text": "a", "label": "ham"}\n[1]\n', "row 2"),
