@@ -48,7 +48,7 @@ NUMERIC = {"spam": 1, "ham": 0}
     [
         CLEAN,
         *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),  # a timestamp would change the test's id
         *(written([["Label", "TEXT"], *ROWS], delimiter=mark) for mark in ";\t|"),
         written(ROWS),
         written([["v1", "v2", "", ""], *([*row, "", ""] for row in ROWS)]),
