@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.arrays import Floats, Hashes, Indices, Tokens, split_keys
-from spamnb.groups import BODY, GROUP_SHIFT, GROUPS, TOKEN_BITS
+from spamnb.groups import BODY, BODY_PAIRS, GROUP_SHIFT, GROUPS, TOKEN_BITS
 
 # Both are amounts of evidence: sums of the sizes of token weights.
 GROUP_ALLOWANCE = 20.0
@@ -105,9 +105,13 @@ def damping(evidence: Floats) -> Floats:
     Tokens are not independent. Past its allowance a group counts by its square root, so forty
     headers that say one thing cannot outvote the body. The score is then the share of all the
     evidence that leans one way, which neither length nor unknown words can move.
+
+    In prose, known words come with known pairs. Words far beyond their pairs are padding, and fade.
     """
     factors = np.sqrt(GROUP_ALLOWANCE / np.maximum(evidence, GROUP_ALLOWANCE))
-    factors[BODY] *= LONE_WORD_FACTOR
+    backing = evidence[BODY_PAIRS] + LEAST_EVIDENCE
+    backed = backing / np.maximum(evidence[BODY], backing)
+    factors[BODY] *= LONE_WORD_FACTOR * backed * backed * backed
     total = sum(factors * evidence, np.zeros(evidence.shape[1]))
     scaled: Floats = factors / np.maximum(total, LEAST_EVIDENCE)
     return scaled

@@ -10,6 +10,7 @@ from spamnb.groups import BODY, BODY_PAIRS, GROUP_SHIFT, GROUPS
 from spamnb.text.fields import Fields
 from spamnb.text.hashing import FIRST_BYTES, OTHER_ODD, hash_words, mixed
 from spamnb.text.mime import Mail
+from spamnb.text.salad import without_salad
 from spamnb.text.spans import Spans
 
 # Raise this with any change that gives a message other tokens. Older models then refit.
@@ -30,8 +31,10 @@ class Words:
         table = np.frombuffer(b"".join([kind.row for kind in spans.kinds]), np.int64)
         codes, groups, heads, tails, pairs = table.reshape(-1, 5).take(spans.rows, axis=0).T
         starts, ends = spans.words()
-        firsts, lasts = starts.searchsorted(spans.begins), starts.searchsorted(spans.ends)
-        read, self.field_of = words_to_read(firsts, lasts, heads, tails)
+        bounds = starts.searchsorted(np.column_stack([spans.begins, spans.ends]))
+        kept = without_salad(self.text, starts, ends, bounds[tails > 0])
+        chosen, self.field_of = words_to_read(kept.searchsorted(bounds), heads, tails)
+        read = kept[chosen]
         self.starts, self.ends = starts[read], ends[read]
         self.paired = np.flatnonzero(
             (read[1:] - read[:-1] == 1)
@@ -76,10 +79,9 @@ class Words:
         return Tokens(hashes, np.concatenate([self.owners[at] for _, at in kinds]), self.count)
 
 
-def words_to_read(
-    firsts: Indices, lasts: Indices, heads: Indices, tails: Indices
-) -> tuple[Indices, Indices]:
+def words_to_read(bounds: Indices, heads: Indices, tails: Indices) -> tuple[Indices, Indices]:
     """The numbers of the words in each field's head and tail, and the field that each is in."""
+    firsts, lasts = bounds.T
     heads = np.minimum(lasts - firsts, heads)
     tails = np.minimum(lasts - firsts - heads, tails)
     starts = np.column_stack([firsts, lasts - tails]).ravel()

@@ -1,5 +1,6 @@
 import math
 import random
+import re
 
 import numpy as np
 import pytest
@@ -91,6 +92,13 @@ def test_unknown_words_do_not_dilute(sample):
     assert classifier.classify(padded).log_odds == pytest.approx(
         classifier.classify(PRIZE).log_odds
     )
+
+
+def test_shuffled_ham_words_do_not_save_a_spam(sample):
+    classifier, ham = api.Classifier.open(sample.model), (CORPORA / "ham.mbox").read_text("latin-1")
+    words = sorted(set(re.findall("[a-z]+", ham)))
+    padding = ", ".join(random.Random(1).sample(words, 150))
+    assert classifier.classify(PRIZE + padding.encode()).verdict == "spam"
 
 
 def test_tokens_say_who_held_them(tmp_path):

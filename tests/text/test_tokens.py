@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from spamnb.api.records import identified
@@ -115,6 +117,30 @@ def test_text_that_shows_is_read(shown):
 def test_blank_padding_uses_no_room(padding):
     blank = padding * 30_000
     assert "cheap pills" in tokens(html(f"{blank} cheap pills {blank}"))
+
+
+def salad(words, seed=0):
+    chance = random.Random(seed)
+    return " ".join(
+        "".join(chance.choices("bcdfghk", k=chance.randint(3, 9))) for _ in range(words)
+    )
+
+
+def test_word_salad_uses_no_room():
+    pitch = "Buy cheap pills, at a price to suit you. " * 3 + "Order today"
+    found = tokens(mail(f"{salad(2000)} {pitch} {salad(2000, 1)}"))
+    assert tokens(mail(pitch)) <= found
+    assert len(found - tokens(mail(pitch))) < 150
+
+
+@pytest.mark.parametrize("word", ["встреча", "회의에서", "meeting, at"])
+def test_long_prose_is_no_salad(word):
+    assert "needle" in tokens(mail(f"{word} " * 50 + "needle " + f"{word} " * 50))
+
+
+def test_many_link_hosts_are_no_salad():
+    found = tokens(mail(" ".join(f"http://host{number}.example.com/" for number in range(99))))
+    assert "link:host50.example.com" in found
 
 
 def test_link_hosts_wherever_they_stand():

@@ -45,7 +45,7 @@ def padding(root: Path, corpus: dict[str, list[bytes]]) -> None:
         label: Counter(
             word
             for mail in own
-            for word in sorted(set(re.findall("[a-z]{3,}", visible_text(mail_of(mail)).lower())))
+            for word in sorted(set(re.findall("[a-z]+", visible_text(mail_of(mail)).lower())))
         )
         for label, own in old.items()
     }
@@ -54,6 +54,10 @@ def padding(root: Path, corpus: dict[str, list[bytes]]) -> None:
             "".join(chance.choices(string.ascii_lowercase, k=7)) for _ in range(9999)
         ],
         "random real words": sorted(seen["spam"] + seen["ham"]),
+        "real words, with a full stop after one in ten": [
+            word + "." * (at % 10 == 0)
+            for at, word in enumerate(sorted(seen["spam"] + seen["ham"]))
+        ],
         "the 500 commonest ham words": [word for word, _ in seen["ham"].most_common(500)],
     }
     places: dict[str, Callable[[Mail, str], Mail]] = {
