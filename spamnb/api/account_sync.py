@@ -84,8 +84,7 @@ def folders_with_junk(
 class AccountSync:
     def __init__(self, learner: Learner, reader: Reader, account: str, folders: list[Folder]):
         self.learner, self.store, self.reader = learner, learner.store, reader
-        self.account = os.path.realpath(account)
-        self.keys = {folder: os.path.relpath(folder.path, account) for folder in folders}
+        self.keys = {folder: os.path.realpath(folder.path) for folder in folders}
         self.roles = {key: folder.role for folder, key in self.keys.items()}
         self.memory = AccountMemory(self.store, account)
         self.places = self.memory.places()
@@ -130,7 +129,7 @@ class AccountSync:
                 if "T" not in entry.flags and "D" not in entry.flags:
                     self.counts[folder] += 1
                     if folder.role in (JUNK, HAM):
-                        files[os.fsencode(f"{key}/{entry.name}/{entry.inode}")] = key, entry
+                        files[os.fsencode(f"{folder.name}/{entry.name}/{entry.inode}")] = key, entry
         glances = self.memory.glances()
         unread = {entry.path: name for name, (_, entry) in files.items() if name not in glances}
         new = {unread[path]: glance for path, glance in glances_at(self.reader, unread)}
@@ -149,8 +148,8 @@ class AccountSync:
             return False
         known = set(before.folders)
         folder, moment = self.taught_in.get(identity, ("", 0))
-        if folder and (key := os.path.relpath(folder, self.account)) in self.roles:
-            known = known | {key} if any(copy.folder == key for copy in copies) else {key}
+        if folder in self.roles:
+            known = known | {folder} if any(copy.folder == folder for copy in copies) else {folder}
         elsewhere = [copy.path for copy in copies if copy.folder not in known]
         with suppress(FileNotFoundError):  # a rename sets the ctime, so it dates the move
             if known and any(os.stat(path).st_ctime > moment for path in elsewhere):
@@ -169,6 +168,8 @@ class AccountSync:
         if not junk:
             was_junk = any(self.roles.get(folder) == JUNK for folder in before.folders)
             is_new_here = any(copy.folder not in before.folders for copy in copies)
+            if before.sorted and identity not in self.lessons:  # still where `sort` put it?
+                return HAM if is_new_here else None
             return HAM if is_read_ham or (was_junk and is_new_here) else None
         was_ham = self.lessons.get(identity, (None,))[0] == HAM
         is_users_word = was_ham or any(
@@ -205,4 +206,4 @@ class AccountSync:
                     unlearned.add(identity)
         self.store.remove([self.store.known([identity])[identity].id for identity in unlearned])
         self.learner.tally["forgotten"] += len(unlearned)
-        self.memory.update_places(noticed, unlearned)
+        self.memory.update_places({i: noticed[i] for i in noticed.keys() - unlearned}, unlearned)

@@ -14,7 +14,7 @@ from spamnb.errors import MissingError, UsageError
 from spamnb.sources import maildir, roles
 from spamnb.sources.message import HAM, SPAM
 from spamnb.sources.reader import Reader
-from spamnb.store.accounts import AccountMemory, Place, lessons, note_sort_target
+from spamnb.store.accounts import AccountMemory, Place, lessons, note_sort_target, sort_targets
 from spamnb.store.training import TrainingStore
 
 LEFT_ALONE = set("SFTDR")  # read, flagged, trashed, draft, replied to
@@ -30,7 +30,11 @@ class Sorter:
         self.inbox, self.account = inbox_and_account(os.path.realpath(given))
         folders = folders_of(self.account)
         self.junk = junk_folder(self.account, folders, to)
-        self.junk_folders = {self.junk, *(f.path for f in folders if f.role == roles.JUNK)}
+        named_junk = {folder.path for folder in folders if folder.role == roles.JUNK}
+        self.is_named_junk, self.junk_folders = self.junk in named_junk, {self.junk, *named_junk}
+        self.is_inbox = any(
+            f.path == self.junk and f.name.upper() == maildir.INBOX for f in folders
+        )
         self.account = os.path.commonpath([self.account, self.junk])
         if os.path.samefile(self.inbox, self.junk):
             raise UsageError(f"{given} is the junk folder itself; name the inbox")
@@ -45,11 +49,9 @@ class Sorter:
             return
         identities = {path: glance.identity for path, glance in glances_at(self.reader, spam)}
         memory = AccountMemory(store, self.account)
-        junk_key = os.path.relpath(self.junk, self.account)
-        junk_keys = {os.path.relpath(path, self.account) for path in self.junk_folders}
         # Stored before the move, so that after a crash it is not taken for the user's own.
         with store.transaction(commits=not dry_run):
-            note_sort_target(store, self.junk)
+            self.claim_target(store)
             places, taught = memory.places(), lessons(store)
             before = {path: places.get(identity, Place()) for path, identity in identities.items()}
             chosen = {
@@ -57,19 +59,31 @@ class Sorter:
                 for path, identity in identities.items()
                 if taught.get(identity, (None,))[0] != HAM
                 and not before[path].sorted
-                and not junk_keys & before[path].folders
+                and not self.junk_folders & before[path].folders
             }
             memory.update_places(
-                {i: before[path]._replace(sorted=True) for path, i in chosen.items()}
+                dict.fromkeys(chosen.values(), Place(frozenset([self.inbox]), True))
             )
         # A run of `train --maildir` waits for this, so it never sees a move half recorded.
         with store.transaction(commits=not dry_run):
             moved = [path for path in chosen if dry_run or self.move(path)]
             memory.update_places({identity: before[path] for path, identity in chosen.items()})
             memory.update_places(
-                {chosen[path]: Place(frozenset([junk_key]), True) for path in moved}
+                {chosen[path]: Place(frozenset([self.junk]), True) for path in moved}
             )
         yield from map(spam.__getitem__, moved)
+
+    def claim_target(self, store: TrainingStore) -> None:
+        """A fresh folder becomes junk. One in use does not: a slip must not relabel its ham."""
+        if self.is_named_junk or self.junk in sort_targets(store):
+            return
+        if self.is_inbox or any("S" in entry.flags for entry in maildir.entries(self.junk)):
+            self.reader.note(
+                f"{self.junk} is in use for other mail, so `train --maildir` takes it for a ham"
+                " folder; if it is for junk, give that command --junk"
+            )
+        else:
+            note_sort_target(store, self.junk)
 
     def move(self, path: str) -> bool:
         subfolder, old = path.split(os.sep)[-2:]

@@ -3,11 +3,13 @@
 import os
 import time
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from spamnb.store.training import DIRECT, TrainingStore
 
 ORIGIN = "maildir"
+IS_BELOW_ROOT = "substr(CAST(folder || '/' AS BLOB), 1, length(?1)) = ?1"
 
 
 class Glance(NamedTuple):
@@ -19,7 +21,7 @@ class Glance(NamedTuple):
 
 
 class Place(NamedTuple):
-    folders: frozenset[str] = frozenset()  # paths within the account
+    folders: frozenset[str] = frozenset()  # real paths, so that any root above sees them
     sorted: bool = False  # `sort` has moved it, once and for all
     gone_since: float | None = None
 
@@ -28,6 +30,7 @@ class AccountMemory:
     def __init__(self, store: TrainingStore, account: str) -> None:
         self.execute, self.execute_many = store.execute, store.connection.executemany
         self.account = os.fsencode(os.path.realpath(account))
+        self.root = os.path.join(self.account, b"")
 
     def glances(self) -> dict[bytes, Glance]:
         query = "SELECT name, identity, marked, arrived FROM maildir_files WHERE account = ?"
@@ -40,20 +43,25 @@ class AccountMemory:
         self.execute_many(query, [(self.account, name) for name in gone])
 
     def places(self) -> dict[bytes, Place]:
-        query = "SELECT identity, folders, sorted, gone_since FROM places WHERE account = ?"
-        return {
-            identity: Place(frozenset(os.fsdecode(folders).split("\0")) - {""}, bool(moved), gone)
-            for identity, folders, moved, gone in self.execute(query, [self.account])
-        }
+        query = f"SELECT identity, folder, sorted, gone_since FROM places WHERE {IS_BELOW_ROOT}"
+        alone = cache(lambda folder: frozenset([os.fsdecode(folder)]))
+        found: dict[bytes, Place] = {}
+        for identity, folder, moved, gone in self.execute(query, [self.root]):
+            place = Place(alone(folder), bool(moved), gone)
+            if other := found.get(identity):
+                place = Place(place.folders | other.folders, place.sorted or other.sorted, gone)
+            found[identity] = place
+        return found
 
     def update_places(self, new: dict[bytes, Place], gone: Iterable[bytes] = ()) -> None:
+        query = f"DELETE FROM places WHERE identity = ?2 AND {IS_BELOW_ROOT}"
+        self.execute_many(query, [(self.root, identity) for identity in (*new, *gone)])
         rows = [
-            (self.account, identity, os.fsencode("\0".join(sorted(place.folders))), *place[1:])
+            (identity, os.fsencode(folder), *place[1:])
             for identity, place in new.items()
+            for folder in sorted(place.folders)
         ]
-        self.execute_many("REPLACE INTO places VALUES (?, ?, ?, ?, ?)", rows)
-        query = "DELETE FROM places WHERE account = ? AND identity = ?"
-        self.execute_many(query, [(self.account, identity) for identity in gone])
+        self.execute_many("INSERT INTO places VALUES (?, ?, ?, ?)", rows)
 
 
 def lessons(store: TrainingStore) -> dict[bytes, tuple[str | None, str]]:

@@ -40,8 +40,8 @@ CREATE TABLE maildir_files (
     PRIMARY KEY (account, name)
 ) WITHOUT ROWID;
 CREATE TABLE places (
-    account BLOB, identity BLOB, folders BLOB NOT NULL, sorted INTEGER NOT NULL, gone_since REAL,
-    PRIMARY KEY (account, identity)
+    identity BLOB, folder BLOB, sorted INTEGER NOT NULL, gone_since REAL,
+    PRIMARY KEY (identity, folder)
 ) WITHOUT ROWID
 """
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import MEETING, PRIZE, files_in, maildir, saved
+from tests.support import MEETING, PRIZE, files_in, maildir, mails, saved
 
 
 @pytest.fixture
@@ -64,3 +64,23 @@ def test_its_target_is_never_learned_as_ham(trained, tmp_path):
     files_in(held)[0].rename(held / "cur/1.host:2,S")
     trained("train", "--maildir", tmp_path / "a")
     assert trained.labels() == {"ham": 60, "spam": 61}
+
+
+def test_a_slip_of_the_target_relabels_nothing(trained, inbox):
+    archive = maildir(inbox / ".Archive", read=mails("ham", 2))
+    maildir(inbox, unread=[PRIZE])
+    assert "--junk" in trained("sort", inbox, "--to", "Archive").err
+    next((archive / "new").iterdir()).rename(archive / "cur/1.host:2,S")
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 62, "spam": 60}
+
+
+def test_sort_and_train_may_name_different_roots(trained, tmp_path):
+    inbox = maildir(tmp_path / "Mail/work/INBOX", unread=[PRIZE])
+    junk = maildir(tmp_path / "Mail/work/Junk", unread=[PRIZE + b"again"])
+    trained("sort", tmp_path / "Mail/work")
+    trained("train", "--maildir", tmp_path / "Mail")
+    assert trained.labels() == {"ham": 60, "spam": 61}
+    for path in files_in(junk):
+        path.rename(inbox / "new" / path.name)
+    assert trained("sort", tmp_path / "Mail/work").out == ""

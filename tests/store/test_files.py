@@ -10,7 +10,7 @@ import pytest
 import spamnb as api
 from spamnb import zstd
 from spamnb.api import classifier, records, refit
-from tests.support import CORPORA, MEETING, PRIZE, Spamnb, mail, need
+from tests.support import CORPORA, MEETING, PRIZE, Spamnb, mail, maildir, need
 
 VERSION_1 = Path(__file__).with_name("version1")
 
@@ -124,6 +124,13 @@ def test_format_version_1_opens_whole(tmp_path, name, labels):
     old.model.unlink()
     old("train")
     assert old.labels() == labels
+
+
+def test_format_version_1_goes_on_learning(tmp_path):
+    old = Spamnb(VERSION_1 / "mail.joblib").copied_to(tmp_path / "model.joblib")
+    maildir(tmp_path / "account/.Junk", read=[PRIZE])
+    old("train", "--maildir", maildir(tmp_path / "account", read=[MEETING]))
+    assert old.labels() == {"ham": 4, "spam": 4}
 
 
 def test_format_version_1_refits_under_a_newer_tokenizer(tmp_path, monkeypatch):
