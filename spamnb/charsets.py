@@ -52,8 +52,9 @@ def encode(text: str) -> bytes:
 
 @lru_cache(256)
 def codec_named(label: str) -> str | None:
+    label = label.lower().removeprefix("x-")  # as in x-gbk, from before a name was registered
     try:
-        name = codecs.lookup(MAIL_NAMES.get(label.lower(), label)).name
+        name = codecs.lookup(MAIL_NAMES.get(label, label)).name
         b"a".decode(name, "replace")  # refuses codecs that are not for text, such as zlib
     except (LookupError, ValueError):
         return None

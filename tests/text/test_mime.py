@@ -50,6 +50,12 @@ def test_subject_folded_over_several_encoded_words():
     assert tokens(mail("x", Header(subject, "utf-8").encode())) == tokens(mail("x", subject))
 
 
+@pytest.mark.parametrize(("charset", "text"), [("gbk", "免费"), ("cp1251", "да")])
+def test_character_sets_named_with_an_x(charset, text):
+    headers = f"Content-Type: text/plain; charset=x-{charset}\n"
+    assert tokens(mail(text.encode(charset), headers=headers)) == tokens(mail(text))
+
+
 def test_raw_subject_in_the_bodys_character_set():
     message = mail("x", "тема", "Content-Type: text/plain; charset=koi8-r\n")
     assert "subject:тема" in tokens(message.decode().encode("koi8-r"))
