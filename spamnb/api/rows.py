@@ -24,7 +24,7 @@ def classify_table(
             results = classifier.judge.results(sources, classifier.log_odds(columns))
             yield from zip(results, (cells for _, cells in rows), strict=True)
         return
-    ahead, behind = tee(texts(table, table.text_column(*choice)))
+    ahead, behind = tee(texts(table, choice))
     verdicts = classifier.classify_all(message for message, _ in ahead)
     yield from zip(verdicts, (cells for _, (_, cells) in behind), strict=True)
 
@@ -36,7 +36,7 @@ def explain_table(
         for sources, _, columns in feature_batches(classifier.model.scorer, table):
             yield from classifier.explain_rows(sources, columns)
         return
-    for message, _ in texts(table, table.text_column(*choice)):
+    for message, _ in texts(table, choice):
         yield classifier.explain(message.data, message.source)
 
 

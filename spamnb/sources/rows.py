@@ -18,15 +18,30 @@ from spamnb.sources.table import SPAM_VALUES, SPAM_WORDS, Table, key_of
 ROWS_AT_ONCE = 10_000
 
 
-def texts(table: Table, column: int) -> Iterator[tuple[Message, Row]]:
-    width = len(table.names)
-    is_last = column == width - 1
+def texts(table: Table, choice: ColumnChoice) -> Iterator[tuple[Message, Row]]:
+    """Unless the user named the text's column, a column of subjects goes with it."""
+    column, width = table.text_column(*choice), len(table.names)
+    label = table.column(choice.label) if choice.label else None
+    subjects = (
+        [] if choice.text else [c for c in table.named(("subject",)) if c not in (column, label)]
+    )
     for line, row in table.rows():
-        # Cells past the last column are the rest of a text whose separators were not quoted.
         if len(row) > width:
-            stray = [cell for cell in row[width:] if cell.strip()] if is_last else []
+            if column < width - 1:
+                refuse_stray_cells(table, line, row)
+            # Cells past the last column are the rest of a text whose separators were not quoted.
+            stray = [cell for cell in row[width:] if cell.strip()]
             row = [*row[: width - 1], table.separator.join([row[width - 1], *stray])]
-        yield Message(f"{table.path}:{line}", row[column]), (line, row)
+        text = f"{row[subjects[0]]}\n{row[column]}" if subjects else row[column]
+        yield Message(f"{table.path}:{line}", text), (line, row)
+
+
+def refuse_stray_cells(table: Table, line: int, row: list[str]) -> None:
+    if any(map(str.strip, row[len(table.names) :])):
+        raise DataError(
+            f"{table.path}, row {line}: {len(row)} cells, but {len(table.names)} columns;"
+            " put quotes round a cell that holds the separator"
+        )
 
 
 def labelled_texts(table: Table, choice: ColumnChoice, label: str | None) -> list[Message]:
@@ -36,9 +51,9 @@ def labelled_texts(table: Table, choice: ColumnChoice, label: str | None) -> lis
     text = table.text_column(choice.text, choice.label)
     if label is not None:
         refuse_own_labels(table, choice, text)
-        return [message._replace(label=label) for message, _ in texts(table, text)]
+        return [message._replace(label=label) for message, _ in texts(table, choice)]
     column = table.label_column(choice.label, text)
-    messages, rows = zip(*texts(table, text), strict=True)
+    messages, rows = zip(*texts(table, choice), strict=True)
     labels = labels_in(
         table, column, [line for line, _ in rows], [row[column] for _, row in rows], is_text=True
     )
@@ -63,7 +78,10 @@ def labels_in(
     counts = Counter(cells)
     keys = {cell: label_key(cell) for cell in counts}
     spellings = {keys[cell]: cell.strip() for cell, _ in reversed(counts.most_common())}
-    spellings |= SPAM_VALUES if is_text and spellings.keys() <= SPAM_VALUES.keys() else SPAM_WORDS
+    few = 1 + len(cells) // 100
+    usual = {keys[cell] for cell, count in counts.items() if count > few}
+    telling = usual if len(usual) > 1 else spellings.keys()
+    spellings |= SPAM_VALUES if is_text and telling <= SPAM_VALUES.keys() else SPAM_WORDS
     names = {cell: spellings[key] for cell, key in keys.items()}
     if len(set(names.values())) > MAX_LABELS:
         raise DataError(
@@ -72,9 +90,7 @@ def labels_in(
         )
     is_about_spam = {SPAM, HAM} <= set(names.values())
     for cell, name in names.items():
-        is_slip = (
-            is_about_spam and name not in (SPAM, HAM) and counts[cell] <= 1 + len(cells) // 100
-        )
+        is_slip = is_about_spam and name not in (SPAM, HAM) and counts[cell] <= few
         if is_slip or not name:
             problem = f"the label {name[:40]!r} is neither spam nor ham" if name else "no label"
             line = lines[cells.index(cell)]
@@ -120,11 +136,8 @@ def row_batches(table: Table) -> Iterator[list[Row]]:
 def features(table: Table, rows: Sequence[Row], wanted: dict[str, int]) -> Columns:
     width = len(table.names)
     for line, row in rows:
-        if len(row) > width and any(map(str.strip, row[width:])):
-            raise DataError(
-                f"{table.path}, row {line}: {len(row)} cells, but {width} columns;"
-                " put quotes round a cell that holds the separator"
-            )
+        if len(row) > width:
+            refuse_stray_cells(table, line, row)
     lines = [line for line, _ in rows]
     return {
         name: column_of(

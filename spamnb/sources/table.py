@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from statistics import fmean
 
@@ -43,7 +43,12 @@ class Table:
         if any(len(row) > MAX_COLUMNS for row in cells):
             raise DataError(f"{path} has over {MAX_COLUMNS:,} columns; keep only those that matter")
         header, first = (0, 1) if grid.is_json else find_header(cells, expected)
+        if is_one_column(cells):
+            header, first = 0, 1
         self.sample = top[first:]
+        if header is not None and len(cells[header]) > 1:  # files joined by cat repeat it
+            self.sample = list(without(cells[header], self.sample))
+            self.unread = without(cells[header], self.unread)
         self.has_header = header is not None
         widths = Counter(map(len, cells[first:]) or [0])
         names = (
@@ -89,7 +94,8 @@ class Table:
         """The columns that could be nothing but labels."""
         by_name = self.named(LABEL_NAMES)
         by_words = self.holding_only(SPAM_WORDS)
-        return [c for c in by_name if c in by_words][:1] or by_words or by_name[:1]
+        certain = [c for c in by_name if c in by_words][:1] or by_words or self.named(("label",))
+        return certain or by_name
 
     def label_column(self, given: str | None, text: int) -> int:
         if given:
@@ -140,6 +146,8 @@ class Table:
             if column not in labels and not all(map(is_number, values := self.values(column)))
         }
         named = [column for column in self.named(TEXT_NAMES) if column in sizes]
+        # An `email` column may hold addresses, however long they are.
+        named = [c for c in named if any(" " in own.strip() for own in self.values(c))] or named
         by_size = sorted(named or sizes, key=sizes.__getitem__, reverse=True)
         if not named and self.has_header:  # stray cells under no name are not the text
             by_size = [column for column in by_size if self.header[column]] or by_size
@@ -162,7 +170,7 @@ def find_header(rows: list[list[str]], expected: Collection[str]) -> tuple[int |
     ]
     known = {*TEXT_NAMES, *LABEL_NAMES, *map(key_of, expected)} - SPAM_WORDS.keys()
     for number in full[:1] if usual == 1 else full:
-        is_data = is_like(rows[number], rows[number + 1 :])
+        is_data = is_like(rows[number], [row for row in rows[number + 1 :] if row != rows[number]])
         if known.intersection(filled[number]) and not is_data:
             return number, number + 1
         if SPAM_WORDS.keys() & filled[number]:
@@ -177,6 +185,21 @@ def find_header(rows: list[list[str]], expected: Collection[str]) -> tuple[int |
     if not rows or usual == 1 or is_like(rows[first], rows[first + 1 :]):
         return None, first
     return first, first + 1
+
+
+def is_one_column(rows: list[list[str]]) -> bool:
+    """Whether these are texts under one name, which only their own commas have cut up."""
+    if len(rows) < 2 or len(rows[0]) > 1 or key_of(rows[0][0]) not in TEXT_NAMES:
+        return False
+    not_prose = {*SPAM_VALUES, *TEXT_NAMES, *LABEL_NAMES}
+    ends = [{key_of(row[end]) for row in rows[1:]} for end in (0, -1)]
+    is_varied = all(2 * len(keys) > len(rows) and not keys & not_prose for keys in ends)
+    return is_varied and any(map(is_sentence, ends[1]))
+
+
+def without(header: list[str], rows: Iterable[Row]) -> Iterator[Row]:
+    marked = ["\ufeff" + header[0], *header[1:]]
+    return (row for row in rows if row[1] != header and row[1] != marked)
 
 
 def is_sentence(cell: str) -> bool:

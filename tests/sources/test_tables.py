@@ -60,6 +60,12 @@ NUMERIC = {"spam": 1, "ham": 0}
         ),
         written([["a", "b"], *([text, NUMERIC[label]] for label, text in ROWS)]),
         CLEAN.replace("ham,", "Not Spam,"),
+        written([["label", "text"], *ROWS[:2]])
+        + "\ufeff"
+        + written([["label", "text"], *ROWS[2:]]),
+        written(
+            [["email", "message", "label"], *([f"{'a' * 40}@example.com", t, k] for k, t in ROWS)]
+        ),
         "sep=;\n" + written([["label", "text"], *ROWS], delimiter=";"),
         "\n".join(json.dumps({"text": text, "label": NUMERIC[label]}) for label, text in ROWS),
     ],
@@ -83,6 +89,19 @@ def test_no_row_is_taken_for_a_title_or_swallowed(data):
     assert len(list(table(data).rows())) == 3
 
 
+def test_subjects_are_read_unless_the_text_is_named():
+    data = "subject,body,label\nYou won,claim it now,spam\nLunch,see you there,ham\n"
+    assert read(data)[0] == ["spam", "You won\nclaim it now"]
+    assert read(data, ColumnChoice("body"))[0] == ["spam", "claim it now"]
+
+
+def test_one_column_with_unquoted_commas():
+    lines = ["Win cash now,call today", "Hi,you have been chosen", "Dear user,pay up"]
+    messages = labelled_texts(table("\n".join(["message", *lines])), ColumnChoice(), "spam")
+    assert [message.data for message in messages] == lines
+    assert read("SMS\n" + written(ROWS)) == ROWS
+
+
 def test_tabs_with_no_quoting():
     rows = [["ham", '"Hello'], ["spam", "win"], ["ham", 'bye"'], ["ham", "ok"]]
     assert read("".join(f"{label}\t{text}\n" for label, text in rows)) == rows
@@ -95,6 +114,9 @@ def test_tabs_with_no_quoting():
         (CLEAN + "spma,oops\n", "row 7: the label 'spma'"),
         ("v1,v2\nham.,see you at the door\nham,ok\nspam,win\n", "row 2: the label 'ham.'"),
         (CLEAN + ",oops\n", "row 7: no label"),
+        ("text,label\n" + "win,1\nhi,0\n" * 3 + "oops,11\n", "row 8: the label '11'"),
+        ("text,label\n" + "win,1\nhi,0\n" * 3 + "win,1,0\n", "row 8: 3 cells"),
+        ("category,text,spam\nads,win it,1\nhome,hi mum,0\n", "--label-column"),
         ("label,a,b\nspam,one two,six ten\nham,red cat,big dog\n", "--text-column"),
         ('{"text": "a", "label": "ham"}\n[1]\n', "row 2"),
         (b"PK\x03\x04" + bytes(40), "save it as CSV"),
