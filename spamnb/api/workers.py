@@ -1,12 +1,12 @@
 """Cut a job into batches, and spread a large one over the cores."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import chain, cycle, islice
 from typing import TypeVar
 
+from spamnb.cores import usable_cores
 from spamnb.sources.message import Message
 
 BATCH_MESSAGES = 256
@@ -50,7 +50,3 @@ def in_parallel(work: Callable[[Batch], Result], jobs: Iterable[Batch]) -> Itera
             pool.submit(slot, job)
             running.append(slot)
         yield from map(pool.result, running)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,6 +1,6 @@
 """Which messages hold each token, in blocks small enough to stay in the processor's cache."""
 
-import os
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from spamnb.arrays import Floats, Hashes, Indices, Mask, Tokens, in_order, split_keys
+from spamnb.cores import usable_cores
 from spamnb.groups import GROUP_SHIFT
 
 MESSAGES_AT_ONCE = 512
@@ -79,7 +80,7 @@ class Index:
         if not self.is_large:
             yield from map(work, items)
             return
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as threads:
+        with ThreadPoolExecutor(min(usable_cores(), MAX_THREADS)) as threads:
             yield from threads.map(work, items)
 
     def block(self, pieces: list[Hashes]) -> Block:
@@ -103,7 +104,7 @@ class Index:
         row = np.searchsorted(block.hashes, np.uint64(token))
         rank = np.count_nonzero(block.is_shared[:row] == block.is_shared[row])
         postings = block.shared if block.is_shared[row] else block.lone
-        return int(postings.messages[np.argmax(postings.slots >= rank * self.label_count)])
+        return int(postings.messages[bisect_left(postings.slots, rank * self.label_count)])
 
 
 def partitioned(

@@ -30,8 +30,8 @@ class TokenModel(NamedTuple):
     def of(cls, hashes: Hashes, weights: Floats, holders: NDArray[np.uint16]) -> "TokenModel":
         """With no bias, and each token counting in full."""
         stretches = 1 << (len(hashes) // 4).bit_length()
-        firsts = np.arange(stretches + 1, dtype=np.uint64) << shift_for(stretches)
-        directory = hashes.searchsorted(firsts).astype(np.int32)
+        after = (hashes >> shift_for(stretches)).view(np.int64) + 1
+        directory = np.bincount(after, minlength=stretches + 1).cumsum(dtype=np.int32)
         return cls(
             hashes, directory, weights, holders, np.zeros(weights.shape[1]), 1.0, False, False
         )

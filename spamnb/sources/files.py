@@ -78,7 +78,7 @@ def messages_from(
     if HEADER.match(head):
         yield Message(path, head if is_whole else one_message(path, head, rest), label)
     elif is_mbox(head) and not maildir.holds(path):
-        yield from numbered(path, iter(Mbox(head, rest)), label)
+        yield from numbered(path, iter(Mbox(head, None if is_whole else rest)), label)
     elif emlx.is_emlx(head):
         data = emlx.unwrap(one_message(path, head, rest))
         yield None if data is None else Message(path, data, label)

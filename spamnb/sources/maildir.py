@@ -31,7 +31,8 @@ def owning(subfolder: str) -> str | None:
 
 
 def holds(path: str) -> bool:
-    return bool(owning(os.path.dirname(path)))
+    folder = path.rpartition("/")[0]
+    return folder.endswith(SUBFOLDERS) and bool(owning(folder))
 
 
 def split_name(file_name: str) -> tuple[str, str]:

@@ -31,8 +31,8 @@ def is_mbox(head: bytes) -> bool:
 
 
 class Mbox:
-    def __init__(self, head: bytes, rest: Readable) -> None:
-        self.buffer, self.rest, self.has_more = bytearray(head.lstrip()), rest, True
+    def __init__(self, head: bytes, rest: Readable | None) -> None:
+        self.buffer, self.rest = bytearray(head.lstrip()), rest  # None once all is read
 
     def __iter__(self) -> Iterator[bytes | None]:
         """Each message, or None for one that is deleted or is the store's own."""
@@ -47,9 +47,9 @@ class Mbox:
             yield None if is_dead(noted, data) else data
 
     def fill(self, size: int) -> bool:
-        while self.has_more and len(self.buffer) < size:
+        while self.rest and len(self.buffer) < size:
             chunk = self.rest.read(CHUNK_BYTES)
-            self.has_more = bool(chunk)
+            self.rest = self.rest if chunk else None
             self.buffer += chunk
         return bool(self.buffer)
 
@@ -77,11 +77,11 @@ class Mbox:
     def take_to_separator(self) -> bytes:
         kept, at = b"", 0
         while True:
-            found = self.buffer.find(b"\nFrom ", at)
+            found = self.buffer.find(b"\nFrom", at)  # found several times sooner without the space
             if found >= 0 and self.opens_message(found + 1):
                 end = found + 1
                 break
-            if found < 0 and not self.has_more:
+            if found < 0 and not self.rest:
                 end = len(self.buffer)
                 break
             at = found + 1 if found >= 0 else max(len(self.buffer) - 5, at)

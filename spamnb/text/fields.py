@@ -60,6 +60,8 @@ IGNORED_HEADER = re.compile(
     r"|^x-(?:mozilla|imap|evolution|kmail-(?:enc|sig|mdn)|offlineimap|getmail|envelope-(?:from|to)$)"
     # How the text was packed does not change what it says.
     r"|^content-(?:length|transfer-encoding|type)|^mime-version|^x-mime-autoconverted"
+    # ARC repeats other headers, among signatures that are noise.
+    r"|^arc-"
     # A mailing list says who it is a dozen times. List-Id is enough.
     r"|^list-(?!id)|^errors-to|^x-beenthere|^x-mailman"
 )
@@ -70,7 +72,7 @@ AUTHORITY = re.compile(r"://([^\s/?#<>\\\"]{1,500})")
 BARE_HOST = re.compile(r"\.(?<=[wW]{3}\.)(?<!/[wW]{3}\.)([^\s/?#<>]{1,250})")
 HOST = re.compile(r"[\w.\u0300-\u036f-]*")
 # Folding leaves no full-width punctuation, so it is free to hold a host or a type in one word.
-AS_ONE_WORD = {ord(mark): ord(mark) + 0xFEE0 for mark in ".-/+_"}
+AS_ONE_WORD = {mark: chr(ord(mark) + 0xFEE0) for mark in ".-/+_"}
 
 
 class Fields:
@@ -156,11 +158,17 @@ def hosts_in(text: str) -> str:
 @lru_cache(4096)
 def host_and_domains(authority: str) -> str:
     """What stands before an @ is a user's name, however much it looks like a bank's."""
-    host = HOST.findall(authority.rpartition("@")[2])[0].strip(".-")
+    host = authority.rpartition("@")[2]
+    if "%" in host:
+        from urllib.parse import unquote  # slow to import, and seldom needed
+
+        host = unquote(host)
+    host = HOST.findall(host)[0].strip(".-")
     labels = host.split(".")
-    return f"{host} {'.'.join(labels[-2:])} .{labels[-1]}".translate(AS_ONE_WORD) if host else ""
+    return as_one_word(f"{host} {'.'.join(labels[-2:])} .{labels[-1]}") if host else ""
 
 
-@lru_cache(256)
 def as_one_word(text: str) -> str:
-    return text.translate(AS_ONE_WORD)
+    for mark, full_width in AS_ONE_WORD.items():
+        text = text.replace(mark, full_width)
+    return text

@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
 
 SEAM = "\x01"  # stands where something invisible was: a tag, a soft hyphen, a zero-width space
 
-NON_ASCII_RUN = re.compile(r"([^\x00-\x7f][^\x00-\x7f]*)")  # searched for faster than with +
 SEAM_IN_WORD = re.compile(rf"{SEAM}(?<=[A-Za-z]{SEAM}){SEAM}*[A-Za-z]")
 # Thai and Lao, Myanmar, Khmer, kana and Han. Each character is a word, so pairs are bigrams.
 UNSPACED = (
@@ -21,7 +23,7 @@ UNSPACED = (
 BLANKS = ((0x034F, 0x034F), (0x115F, 0x1160), (0x17B4, 0x17B5), (0x180B, 0x180F))
 SELECTORS = ((0xFE00, 0xFE0F), (0xE0100, 0xE01EF))
 # Full-width, circled, squared and mathematical letters.
-STYLED = ((0xFF21, 0xFF5A), (0x24B6, 0x24E9), (0x1F130, 0x1F149), (0x1D400, 0x1D7FF))
+STYLED = re.compile("[\uff21-\uff5a\u24b6-\u24e9\U0001f130-\U0001f149\U0001d400-\U0001d7ff]")
 # Cyrillic and Greek letters that pass for Latin ones in either case.
 LOOK_ALIKES = "авеіјкмнорстухѕԁԛԝһӏαβεζηικνορτυχ"
 AS_LATIN = str.maketrans(LOOK_ALIKES, "abeijkmhopctyxsdqwhlabezhikvoptux")
@@ -70,12 +72,12 @@ def fold(text: str, disguises: set[str]) -> str:
         if "Υ" in text or "Ν" in text or "Μ" in text:
             text, count = re.subn(GREEK_CAPITAL, lambda found: "YNM"["ΥΝΜ".index(found[0])], text)
             disguises.update(["look_alike_letters"] if count else [])
-        pieces = NON_ASCII_RUN.split(text)
+        pieces = ascii_and_other(text)
         runs = pieces[1::2]
         pieces[1::2] = folded = [short_run(run) if len(run) < 30 else fold_run(run) for run in runs]
         text = "".join(pieces)
         has_look_alikes = bool(LOOK_ALIKE.search("".join(folded)))
-        if any(code >= "\u24b6" and is_in(ord(code), STYLED) for code in set("".join(runs))):
+        if STYLED.search("".join(runs)):
             disguises.add("styled_letters")
     if SEAM in text:
         if SEAM_IN_WORD.search(text):
@@ -86,6 +88,13 @@ def fold(text: str, disguises: set[str]) -> str:
         if count:
             disguises.add("look_alike_letters")
     return text
+
+
+def ascii_and_other(text: str) -> list[str]:
+    """Runs of each by turns, from ASCII. A regular expression takes several times as long."""
+    is_other = np.frombuffer(f" {text}".encode("utf-32-le", "surrogatepass"), "<u4") > 127
+    edges = (is_other[1:] != is_other[:-1]).nonzero()[0].tolist()
+    return [text[start:end] for start, end in pairwise([0, *edges, len(text)])]
 
 
 def fold_run(run: str) -> str:

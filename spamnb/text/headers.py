@@ -9,11 +9,13 @@ from spamnb.rfc822 import FIELD_NAME
 
 MAX_FIELD_CHARACTERS = 32 << 10
 
+VALUE = r"[ \t]*:(.*(?:\n[ \t].*){0,1000})"
 LOOKED_UP = re.compile(
-    r"\n(?=[CcDdFfMmRrSsXx])(?i:(content-(?:type|transfer-encoding|disposition)|subject|from|date"
-    r"|message-id|received|x-spamnb))[ \t]*:(.*(?:\n[ \t].*){0,1000})",
+    r"\n(?=[CcDdFfMmSs]|[Xx]-[Ss])(?i:(content-(?:type|transfer-encoding|disposition)|subject|from"
+    rf"|date|message-id|x-spamnb)){VALUE}",
     re.ASCII,
 )
+RECEIVED = re.compile(rf"\n(?i:received){VALUE}", re.ASCII)  # apart, since a mail has so many
 PART_END = re.compile(rb"\n(?![ \t]|%b)" % FIELD_NAME)
 # A broken line or two amid a message's headers does not end them, as mail clients see it.
 MESSAGE_END = re.compile(rb"\n(?![ \t]|(?:[^\n]{1,1000}\n){0,2}?%b)" % FIELD_NAME)

@@ -175,7 +175,7 @@ class PartReader:
             content = from_base64(content)
         elif "quoted" in encoding:
             content = binascii.a2b_qp(content)
-        if len(content) > half // 2:
+        if len(content) > self.text_left // 2:
             content = re.sub(PADDING, b" ", content)
         if len(content) > 2 * half:
             content = content[:half] + content[-half:]

@@ -81,6 +81,10 @@ def test_blocks_part_words(markup):
         '<style><!-- @charset "utf-8"; font.b/**/{{font-size:0}}--></style><font class=b>{}</font>',
         '<p style="opacity:.0">{}</p>',
         '<p style="font:normal 0px Arial"><span class=z>{}</span></p>',
+        "<style>@media screen{{.a{{display:none}}}}</style><p class=a>{}</p>",
+        "<style>#c{{display:none}} .b{{display:block}}</style><p class=b id=c>{}</p>",
+        "<style>b.a{{display:none}}</style><B class=a>{}</B>",
+        '<span style="display:block;height:0;overflow:hidden">{}</span>',
         "<style>{}</style>",
         "<script>{}</script>",
         "<!-- {} -->",
@@ -105,6 +109,10 @@ def test_hidden_text_is_not_read_and_uses_no_room(hidden):
         "<style media=print>.a{display:none}</style><p class=a>needle</p>",
         '<style>.a{font-size:0}</style><div class=a><p style="font-size:16px">needle</p></div>',
         '<a title="<!--">needle</a>' + "<p>x</p>" * 15_000,
+        '<style>p{font-size:14px}</style><div style="font-size:0"><p>needle</p></div>',
+        '<style>.a{display:none} .b{display:block}</style><div class="a b">needle</div>',
+        '<span style="height:0;overflow:hidden">needle</span>',
+        '<table><tr><td style="height:0;overflow:hidden">needle</td></tr></table>',
         "<html><body></body></html>needle",
         '<img style="display:none" src="x">needle',
     ],
@@ -141,6 +149,20 @@ def test_long_prose_is_no_salad(word):
 def test_many_link_hosts_are_no_salad():
     found = tokens(mail(" ".join(f"http://host{number}.example.com/" for number in range(99))))
     assert "link:host50.example.com" in found
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<a href="//shop.example.com/x">x</a>',
+        '<a href="http://%73hop.example.com/">x</a>',
+        '<form action="http://shop.example.com/"></form>',
+        '<table background="http://shop.example.com/x.png"></table>',
+        '<meta http-equiv="Refresh" content="0; url=http://shop.example.com/">',
+    ],
+)
+def test_other_ways_to_link(markup):
+    assert "link:shop.example.com" in tokens(html(markup))
 
 
 def test_link_hosts_wherever_they_stand():
