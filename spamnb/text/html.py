@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from spamnb.charsets import encode
 from spamnb.text.css import Sheet
@@ -21,7 +21,7 @@ class Page(NamedTuple):
 
 def read_html(html: str, share: float = 1.0) -> Page:
     """Read one HTML part, which may use `share` of a message's limits."""
-    tree = LexborHTMLParser(made_safe(encode(html), share))
+    tree = LexborHTMLParser(made_safe(encode(html), share), options=LexborDocumentOptions.WO_EVENTS)
     links = links_in(tree)
     unseen = tree.css("style,script,title")
     sheet = Sheet("".join([node.text() for node in unseen if is_sheet_for_screens(node)]))
