@@ -147,7 +147,10 @@ def header_field(raw_name: bytes) -> Field:
     name = raw_name.decode(errors="replace").rstrip()
     if name == "subject" or not FIELD.fullmatch(raw_name + b":") or IGNORED_HEADER.search(name):
         return NOT_READ
-    return Field(name, SENDER if name in SENDER_HEADERS else HEADERS, 60)
+    if name in SENDER_HEADERS:
+        return Field(name, SENDER, 60)
+    # A header opens with what tells most: a relay's name, before its date and its queue number.
+    return Field(name, HEADERS, 60 if name == "authentication-results" else 14)
 
 
 def hosts_in(text: str) -> str:
