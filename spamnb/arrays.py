@@ -46,7 +46,7 @@ def in_order(keys: Hashes, repeats: bool) -> Hashes:
     return keys if repeats else keys[opens_run(keys)]
 
 
-def opens_run(values: Hashes) -> Mask:
+def opens_run(values: Hashes | Indices) -> Mask:
     opens = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=opens[1:])
     return opens

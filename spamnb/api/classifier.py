@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from spamnb.api.explanation import Explanation, explain_columns, explain_words
+from spamnb.api.explanation import Explanation, explain_columns, explain_words, no_reasons
 from spamnb.api.verdicts import Judge, Result, with_thresholds
 from spamnb.api.workers import batches, in_parallel
 from spamnb.arrays import Floats, Tokens
@@ -87,8 +87,15 @@ class Classifier:
         return log_odds if self.judge.can_tell else self.judge.no_opinion(len(log_odds))
 
     def explain(self, message: bytes | str, source: str = "") -> Explanation:
-        words = Words([mail_of(message)], self.model.settings.plain)
-        return explain_words(self.model, self.judge, words, source, self.log_odds(words.tokens()))
+        return next(self.explain_batch([Message(source, message)]))
+
+    def explain_batch(self, batch: Sequence[Message]) -> Iterator[Explanation]:
+        words = Words([mail_of(message.data) for message in batch], self.model.settings.plain)
+        scorer, log_odds = self.model.scorer, self.log_odds(words.tokens())
+        results = self.judge.results([message.source for message in batch], log_odds)
+        if not self.judge.can_tell or not isinstance(scorer, TokenModel):
+            return map(no_reasons, results)
+        return explain_words(scorer, self.judge, words, results, log_odds)
 
     def explain_rows(self, sources: list[str], columns: Columns) -> Iterator[Explanation]:
         return explain_columns(self.model, self.judge, columns, sources, self.log_odds(columns))

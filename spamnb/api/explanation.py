@@ -6,9 +6,10 @@ from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spamnb.api.verdicts import Judge, Result
-from spamnb.arrays import Floats
+from spamnb.arrays import Floats, Indices
 from spamnb.bayes.model import Model
 from spamnb.bayes.token_model import TokenModel
 from spamnb.columns import Columns
@@ -35,36 +36,44 @@ class Explanation(NamedTuple):
 
 
 def explain_words(
-    model: Model, judge: Judge, words: Words, source: str, log_odds: Floats
-) -> Explanation:
-    (result,) = judge.results([source], log_odds)
-    scorer = model.scorer
-    if not judge.can_tell or not isinstance(scorer, TokenModel):
-        return no_reasons(result)
-    (toward,), (against,) = judge.contest(log_odds)
-    rows, by_label = scorer.shares(words.tokens())
-    hashes, shares = scorer.hashes[rows], by_label[:, toward] - by_label[:, against]
-    order = np.argsort(-np.abs(shares), kind="stable")
-    spellings, ranked = spellings_of(words, hashes), hashes[order].tolist()
-    tokens = [
-        Evidence(name, share, field, GROUPS[token >> GROUP_SHIFT], holders)
-        for token, (name, field), share, holders in zip(
-            ranked,
-            map(spellings.__getitem__, ranked),
-            shares[order].tolist(),
-            map(dict, map(zip, repeat(judge.names), scorer.holders[rows[order]].tolist())),
-            strict=True,
+    scorer: TokenModel, judge: Judge, words: Words, results: list[Result], log_odds: Floats
+) -> Iterator[Explanation]:
+    towards, againsts = judge.contest(log_odds)
+    owners, rows, by_label = scorer.shares(words.tokens())
+    each = np.arange(len(rows))
+    shares = by_label[each, towards[owners]] - by_label[each, againsts[owners]]
+    distinct, which = np.unique(rows, return_inverse=True)
+    described = descriptions(scorer, judge.names, words, distinct)
+    biases = np.append(0, scorer.bias)
+    for number, (result, toward, against) in enumerate(
+        zip(results, towards, againsts, strict=True)
+    ):
+        own = np.flatnonzero(owners == number)
+        ranked = own[np.argsort(-np.abs(shares[own]), kind="stable")]
+        names, *rest = (column[which[ranked]].tolist() for column in described)
+        yield Explanation(
+            result,
+            judge.names[toward],
+            judge.names[against],
+            float(biases[toward] - biases[against]),
+            list(map(Evidence._make, zip(names, shares[ranked].tolist(), *rest, strict=True))),
+            partial(passages_of, words, number, scorer.hashes[rows[own]], shares[own]),
         )
-    ]
-    bias = np.append(0, scorer.bias)
-    return Explanation(
-        result,
-        judge.names[toward],
-        judge.names[against],
-        float(bias[toward] - bias[against]),
-        tokens,
-        partial(passages_of, words, hashes, shares),
+
+
+def descriptions(
+    scorer: TokenModel, labels: list[str], words: Words, rows: Indices
+) -> list[NDArray[np.object_]]:
+    """What `Evidence` says of these rows, whichever message they are in."""
+    hashes = scorer.hashes[rows].tolist()
+    spellings = list(map(spellings_of(words, scorer.hashes[rows]).__getitem__, hashes))
+    columns = (
+        [name for name, _ in spellings],
+        [field for _, field in spellings],
+        [GROUPS[token >> GROUP_SHIFT] for token in hashes],
+        map(dict, map(zip, repeat(labels), scorer.holders[rows].tolist())),
     )
+    return [np.fromiter(column, object) for column in columns]
 
 
 def explain_columns(

@@ -6,6 +6,7 @@ from itertools import tee
 from spamnb.api.classifier import Classifier
 from spamnb.api.explanation import Explanation
 from spamnb.api.verdicts import Result
+from spamnb.api.workers import batches
 from spamnb.bayes.feature_model import FeatureModel
 from spamnb.columns import Columns
 from spamnb.errors import DataError
@@ -36,8 +37,8 @@ def explain_table(
         for sources, _, columns in feature_batches(classifier.model.scorer, table):
             yield from classifier.explain_rows(sources, columns)
         return
-    for message, _ in texts(table, choice):
-        yield classifier.explain(message.data, message.source)
+    for batch in batches(message for message, _ in texts(table, choice)):
+        yield from classifier.explain_batch(batch)
 
 
 def feature_batches(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.arrays import Floats, Hashes, Indices, Tokens, split_keys
+from spamnb.arrays import Floats, Hashes, Indices, Tokens, opens_run, split_keys
 from spamnb.groups import BODY, BODY_PAIRS, GROUP_SHIFT, GROUPS, TOKEN_BITS
 
 # Both are amounts of evidence: sums of the sizes of token weights.
@@ -48,12 +48,16 @@ class TokenModel(NamedTuple):
         scaled = sums * self.scales(weights, cells, tokens.messages)[..., None]
         return with_first_label(sum(scaled, np.zeros(scaled.shape[1:])) + self.bias)
 
-    def shares(self, tokens: Tokens) -> tuple[Indices, Floats]:
-        """The rows of one message's known tokens, and what each adds to its log odds."""
+    def shares(self, tokens: Tokens) -> tuple[Indices, Indices, Floats]:
+        """For each known token of each message: the message, the token's row, and what it adds."""
         rows, runs, weights, cells = self.look_up(tokens)
-        each = weights * self.scales(weights, cells, 1)[cells]
-        shares = each[np.cumsum(runs) - 1] * runs[:, None]
-        return rows[rows >= 0], with_first_label(shares[rows >= 0])
+        rows = np.repeat(rows, runs)
+        each = weights * self.scales(weights, cells, tokens.messages).take(cells)[:, None]
+        firsts = np.flatnonzero(opens_run(rows) | opens_run(cells))  # of a token's repeats
+        shares = each[firsts] * np.diff(firsts, append=len(rows))[:, None]
+        known = rows[firsts] >= 0
+        firsts = firsts[known]
+        return cells[firsts] % tokens.messages, rows[firsts], with_first_label(shares[known])
 
     def look_up(self, tokens: Tokens) -> tuple[Indices, Indices, Floats, Indices]:
         """Each distinct token's row (-1 if unknown) and number of uses.

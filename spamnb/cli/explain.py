@@ -70,7 +70,7 @@ def explanations(
     """Rendered in the workers, since that is most of the work."""
 
     def work(batch: list[Message]) -> str:
-        return "".join([render(classifier.explain(data, source)) for source, data, _ in batch])
+        return "".join(map(render, classifier.explain_batch(batch)))
 
     for run in inputs.runs(classifier):
         if isinstance(run, Iterator):

@@ -5,13 +5,13 @@ import unicodedata
 import numpy as np
 
 from spamnb.arrays import Floats, Hashes, Indices
+from spamnb.groups import BODY
 from spamnb.text.fields import BODY_TEXT
 from spamnb.text.hashing import MAX_WORD_BYTES
 from spamnb.text.tokens import STEM_BYTES, Words
 
-Spelling = tuple[
-    str, str
-]  # the token, marked with its field unless that is the body; and the field
+# The token, marked with its field unless that is the body; and the field.
+Spelling = tuple[str, str]
 
 
 def spellings_of(words: Words, wanted: Hashes) -> dict[int, Spelling]:
@@ -36,33 +36,34 @@ def spelled(words: Words, kind: str, places: Indices) -> list[str]:
     starts, ends = words.starts[places], words.ends[places]
     if kind == "number":
         return [f"({length}-digit number)" for length in (ends - starts).tolist()]
-    ends = np.minimum(ends, starts + (STEM_BYTES if kind == "stem" else 2 * MAX_WORD_BYTES))
+    # No more than was hashed: the rest may be another mail's, in a word that gave the same token.
+    ends = np.minimum(ends, starts + (STEM_BYTES if kind == "stem" else MAX_WORD_BYTES))
     data = b"\n".join(map(words.text.__getitem__, map(slice, starts.tolist(), ends.tolist())))
     texts = unicodedata.normalize("NFKC", data.decode(errors="ignore")).split("\n")[: len(places)]
     if kind == "pair":
         return list(map(" ".join, zip(texts, spelled(words, "word", places + 1), strict=True)))
-    return [f"{text}…" for text in texts] if kind == "stem" else texts
+    is_cut = (ends - starts == MAX_WORD_BYTES) | (kind == "stem")
+    for at in np.flatnonzero(is_cut).tolist():
+        texts[at] += "…"
+    return texts
 
 
-def passages_of(words: Words, known: Hashes, shares: Floats) -> list[list[tuple[str, float]]]:
+def passages_of(
+    words: Words, mail: int, known: Hashes, shares: Floats
+) -> list[list[tuple[str, float]]]:
     """Each text of one mail, word by word, with the shares of the tokens that the word is in."""
     totals = np.zeros(len(words.starts))
     for kind, (hashes, at) in words.kinds.items() if len(known) else ():
         rows = np.minimum(np.searchsorted(known, hashes), len(known) - 1)
-        own = np.where(known[rows] == hashes, shares[rows], 0)
-        totals[at] += own / 2 if kind == "pair" else own
+        share = np.where(known[rows] == hashes, shares[rows], 0)
+        totals[at] += share / 2 if kind == "pair" else share
         if kind == "pair":
-            totals[1:][at] += own / 2
-    texts = spelled(words, "word", np.arange(len(totals)))
-    names = words.field_names(np.arange(len(totals)))
+            totals[1:][at] += share / 2
+    own = np.flatnonzero((words.owners == mail) & (words.groups == BODY))
     passages: dict[int, list[tuple[str, float]]] = {}
-    for word, (field, total) in enumerate(
-        zip(words.field_of.tolist(), totals.tolist(), strict=True)
-    ):
-        if names[word] == BODY_TEXT.name:
-            gap = (
-                words.text[words.ends[word - 1] : words.starts[word]] if field in passages else b""
-            )
-            space = " … " if gap.strip(b"> \t\n") and not words.plain else " " if gap else ""
-            passages.setdefault(field, []).append((space + texts[word], total))
+    for word, text in zip(own.tolist(), spelled(words, "word", own), strict=True):
+        passage = passages.setdefault(words.field_of[word], [])
+        gap = words.text[words.ends[word - 1] : words.starts[word]] if passage else b""
+        space = " … " if gap.strip(b"> \t\n") and not words.plain else " " if gap else ""
+        passage.append((space + text, float(totals[word])))
     return list(passages.values())

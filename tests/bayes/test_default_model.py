@@ -78,6 +78,15 @@ def test_explanations_add_up_and_batches_change_nothing(tmp_path, settings, labe
         assert total == pytest.approx(in_batch.log_odds, abs=1e-9)
 
 
+@pytest.mark.parametrize("plain", [False, True])
+def test_an_explanation_is_the_same_in_a_batch(tmp_path, plain):
+    long = [api.Message("", mail(f"{'x' * 48}{end} free free"), "spam") for end in ("a", "b")]
+    classifier, batch = learn(tmp_path / "m", LESSONS + long, plain=plain), LESSONS[::9] + long
+    for message, together in zip(batch, classifier.explain_batch(batch), strict=True):
+        alone = classifier.explain(message.data, message.source)
+        assert (alone.tokens, alone.passages()) == (together.tokens, together.passages())
+
+
 @pytest.mark.parametrize("kind", ["multinomial", "bernoulli"])
 def test_it_tells_the_samples_apart(tmp_path, kind):
     found = scores(learn(tmp_path / "model", LESSONS, kind=kind))
