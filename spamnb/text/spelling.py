@@ -40,11 +40,11 @@ def spelled(words: Words, kind: str, places: Indices) -> list[str]:
     ends = np.minimum(ends, starts + (STEM_BYTES if kind == "stem" else MAX_WORD_BYTES))
     data = b"\n".join(map(words.text.__getitem__, map(slice, starts.tolist(), ends.tolist())))
     texts = unicodedata.normalize("NFKC", data.decode(errors="ignore")).split("\n")[: len(places)]
-    if kind == "pair":
-        return list(map(" ".join, zip(texts, spelled(words, "word", places + 1), strict=True)))
     is_cut = (ends - starts == MAX_WORD_BYTES) | (kind == "stem")
     for at in np.flatnonzero(is_cut).tolist():
         texts[at] += "…"
+    if kind == "pair":
+        return list(map(" ".join, zip(texts, spelled(words, "word", places + 1), strict=True)))
     return texts
 
 
