@@ -1,5 +1,6 @@
 """spamnb serve"""
 
+import ctypes
 import signal
 import socket
 import subprocess
@@ -14,6 +15,14 @@ from spamnb.delivery.live_model import LiveModel
 from spamnb.delivery.server import Server, tcp_listener, unix_listener
 from spamnb.errors import UsageError
 from spamnb.store.paths import model_path
+
+M_ARENA_MAX = -8  # from glibc's malloc.h
+
+
+def use_one_heap() -> None:
+    """glibc gives threads a heap each, and each would grow to the largest mail that it met."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 1)
 
 
 def octal(text: str) -> int:
@@ -50,6 +59,7 @@ def serve(
     """
     if (path is None) == (port is None):
         raise UsageError("say where to listen: give either --socket PATH or --port N")
+    use_one_heap()
     file = model_path(model)
     # In a process of its own, a refit holds up no request and gives its memory back.
     command = [sys.executable, "-P", "-m", "spamnb", "train", "--quiet", "--model", file]

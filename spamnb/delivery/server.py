@@ -85,7 +85,7 @@ class Server:
     def __init__(self, model: LiveModel, allow_learn: bool, note: Callable[[str], None]) -> None:
         self.model, self.note = model, note
         self.teach = model.teach if allow_learn else None
-        # More would only fight for the interpreter's lock, and each would keep a heap of its own.
+        # More would only fight for the interpreter's lock.
         self.scorers = ThreadPoolExecutor(SCORING_THREADS)
         self.room = threading.Semaphore(MAX_CONNECTIONS)
 
