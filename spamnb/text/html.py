@@ -7,10 +7,11 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from spamnb.charsets import encode
 from spamnb.text.css import Sheet
 from spamnb.text.folding import SEAM
-from spamnb.text.markup import BLOCK_EDGE, made_safe
+from spamnb.text.markup import BLOCK_EDGE, RENAMED, made_safe
 from spamnb.text.visibility import hidden_nodes
 
 MAX_LINK_READ = 300
+WHOLE_PAGE = (RENAMED["html"], RENAMED["body"])  # webmail drops these tags, and shows the page
 
 
 class Page(NamedTuple):
@@ -25,7 +26,7 @@ def read_html(html: str, share: float = 1.0) -> Page:
     links = links_in(tree)
     unseen = tree.css("style,script,title")
     sheet = Sheet("".join([node.text() for node in unseen if is_sheet_for_screens(node)]))
-    hidden = [node for node in hidden_nodes(tree, sheet) if node.tag != "html"]
+    hidden = [node for node in hidden_nodes(tree, sheet) if node.tag not in WHOLE_PAGE]
     hides_text = any(node.text().strip() for node in hidden[:20])
     edges = [before for node in hidden if (before := node.prev) and before.is_text_node]
     for node in unseen + hidden:

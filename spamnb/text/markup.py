@@ -15,9 +15,11 @@ BLOCKS = (
     " h2 h3 h4 h5 h6 header hr img li main nav ol option p pre section table td th tr ul"
 ).split()
 # The parser copies unclosed formatting tags into every later block (655 MB from 16 KB).
-# Under unknown names they still wrap their text, and are never copied.
+# It also gathers the attributes of every <html> and <body> on one element. Under unknown names
+# they all still wrap their text, and neither happens.
 RENAMED = {"a": "c", "b": "d", "i": "e", "s": "f", "u": "g"} | {
-    name: f"x{name[1:]}" for name in "big code em font nobr small strike strong tt".split()
+    name: f"x{name[1:]}"
+    for name in "big body code em font html nobr small strike strong tt".split()
 }
 SPACE = b" \t\n\r\f"
 # What ends a tag's name sorts first, so the eight bytes after a "<" fall in the name's range.

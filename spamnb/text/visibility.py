@@ -12,8 +12,9 @@ BOXES = set(BLOCKS) - {"table", "caption", "tr", "td", "th"}
 
 
 def hidden_nodes(tree: LexborHTMLParser, sheet: Sheet) -> list[LexborNode]:
-    nodes = tree.css(",".join(["[hidden]", *sheet.hiding]))
-    effects = [(node, effect_on(node, sheet)) for node in nodes]
+    # A node is found once for each selector that it matches.
+    ruled = {node.mem_id: node for node in tree.css(",".join(["[hidden]", *sheet.hiding]))}
+    effects = [(node, effect_on(node, sheet)) for node in ruled.values()]
     nodes = tree.css("[style]")
     styles = [node.attrs["style"] for node in nodes]
     # A page repeats its styles, so each is looked at once.

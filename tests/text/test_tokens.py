@@ -114,6 +114,7 @@ def test_hidden_text_is_not_read_and_uses_no_room(hidden):
         '<span style="height:0;overflow:hidden">needle</span>',
         '<table><tr><td style="height:0;overflow:hidden">needle</td></tr></table>',
         "<html><body></body></html>needle",
+        '<html hidden><body style="display:none">needle',
         '<img style="display:none" src="x">needle',
     ],
 )
