@@ -8,6 +8,7 @@ from spamnb.text.markup import RENAMED
 
 MAX_HIDING_SELECTORS = 50
 MAX_STYLE_CHARACTERS = 2000
+BOX_DISPLAYS = ("block", "inline-block", "flex", "inline-flex", "grid")
 
 # The "}" that an unconditional @media leaves behind closes nothing, and does no harm.
 NOISE = re.compile(
@@ -24,6 +25,7 @@ MAY_HIDE = re.compile(
     r"\s*(?:[0./]|1[pP]|[nN][oO][nNrR]|[hH][iI]|[cC][oO][lL])"
 )
 SIMPLE_SELECTOR = re.compile(r"([a-z]*)([.#][a-z_][\w-]*)", re.ASCII | re.IGNORECASE)
+SETS_SIZE = re.compile(r"font(?:-size)?\s{0,9}:")
 WHOLE_TAG = re.compile(r"(?<![\w.#-])([a-z]\w{0,9}|\*)\s{0,9}[,{]")
 
 
@@ -31,6 +33,7 @@ class Effect(NamedTuple):
     """Each is True if the style hides in that way, False if it shows, and None if it is silent."""
 
     is_gone: bool | None = None  # with all that is in it
+    is_forced: bool | None = None  # likewise, whatever an ordinary `display` says
     is_clipped: bool | None = None  # likewise, if it is a box
     is_invisible: bool | None = None  # these two are inherited, and a child can undo them
     is_tiny: bool | None = None
@@ -53,14 +56,17 @@ def short_effect(style: str) -> Effect:
         name = name.strip().removeprefix("max-").replace("font-size", "font")
         if not (name in ("width", "height") and ZERO.fullmatch(said.get(name, ""))):
             said[name] = value.partition("!")[0].strip()
+        if name == "display" and "!" in value:
+            said["!"] = said[name]
     # With only one side at zero, text spills out of the box unless that is forbidden.
     zero_sides = sum(bool(ZERO.fullmatch(said.get(side, ""))) for side in ("width", "height"))
     is_clipped = zero_sides >= (1 if said.get("overflow") == "hidden" else 2)
     display, size = said.get("display"), said.get("font", "")
-    is_gone = display == "none" or bool(ZERO.fullmatch(said.get("opacity", "")))
-    is_gone = is_gone or (is_clipped and display in ("block", "inline-block"))
+    is_box = display in BOX_DISPLAYS or "float" in said or said.get("position") == "absolute"
+    is_forced = said.get("!") == "none" or bool(ZERO.fullmatch(said.get("opacity", "")))
     return Effect(
-        True if is_gone else False if display else None,
+        True if display == "none" or (is_clipped and is_box) else False if display else None,
+        is_forced if "!" in said or "opacity" in said else None,
         (is_clipped and not display) or None,
         said["visibility"] in ("hidden", "collapse") if "visibility" in said else None,
         None if RELATIVE.fullmatch(size) else bool(UNREADABLE.search(size)),
@@ -68,16 +74,15 @@ def short_effect(style: str) -> Effect:
 
 
 class Sheet:
-    """Class and id rules from the first that hides. Those for some screens only are left out."""
+    """Class and id rules, from the first that hides."""
 
     def __init__(self, text: str) -> None:
         self.text, self.has_fonts = text, "font" in text
         self.hiding: list[str] = []
         self.rules: dict[str, tuple[int, Effect]] = {}  # by selector: its last place, and effect
         depth = 0
-        for place, rule in enumerate(
-            NOISE.sub("", text).split("}") if MAY_HIDE.search(text) else ()
-        ):
+        rules = NOISE.sub("", text).split("}") if MAY_HIDE.search(text) else ()
+        for place, rule in enumerate(rules):
             depth += rule.count("{")
             if (
                 depth == 1
@@ -85,17 +90,24 @@ class Sheet:
                 and (self.rules or MAY_HIDE.search(rule))
             ):
                 selectors, _, style = rule.partition("{")
-                self.add(place, selectors, style)
+                self.add(place, selectors, effect_of(style))
+            elif depth == 2 and self.rules and "display" in rule:  # for some screens: it only shows
+                head, _, style = rule.rpartition("{")
+                if not any(effect := effect_of(style)):
+                    self.add(place, head.rpartition("{")[2], effect)
             depth = max(depth - 1, 0)
 
-    def add(self, place: int, selectors: str, style: str) -> None:
-        effect = effect_of(style)
+    def add(self, place: int, selectors: str, effect: Effect) -> None:
         for found in map(SIMPLE_SELECTOR.fullmatch, map(str.strip, selectors.split(","))):
             if found and (self.rules or any(effect)):
                 name = RENAMED.get(found[1].lower(), found[1]) + found[2]
                 _, earlier = self.rules.get(name.lower(), (0, Effect()))
                 self.rules[name.lower()] = place, earlier.overridden(effect)
-                if any(effect) and not any(earlier) and len(self.hiding) < MAX_HIDING_SELECTORS:
+                if (
+                    any(effect)
+                    and len(self.hiding) < MAX_HIDING_SELECTORS
+                    and name not in self.hiding
+                ):
                     self.hiding.append(name)
 
     def effect_on(self, tag: str, classes: str, id_: str) -> Effect:
@@ -114,6 +126,6 @@ class Sheet:
 
     @cached_property
     def tags_with_fonts(self) -> set[str]:
-        rules = [rule for rule in self.text.lower().split("}") if "font" in rule]
+        rules = [rule for rule in self.text.lower().split("}") if SETS_SIZE.search(rule)]
         heads = "".join([rule.rpartition("{")[0] + "{" for rule in rules])
         return {RENAMED.get(tag, tag) for tag in WHOLE_TAG.findall(heads)}

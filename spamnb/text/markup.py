@@ -28,7 +28,7 @@ SORTING = (
     .lower()
     .translate(bytes.maketrans(SPACE + b">/\0\1", bytes(len(SPACE) + 1) + b"\1\2\2"))
 )
-IS_IN_NAME = bytes(byte not in SPACE + b"/\"'" for byte in range(256))
+IS_IN_NAME = bytes(byte not in SPACE + b"/" for byte in range(256))
 OPENS_BLOCK = b"\xff"  # no UTF-8 text has it
 
 # Compiled on first use, which most deliveries never reach.
@@ -77,7 +77,10 @@ def may_be_slow(html: bytes, max_tags: int, max_attributes: float) -> bool:
     if len(html) <= 4 * max_attributes:
         return False
     is_in_name = np.frombuffer(html.translate(IS_IN_NAME), bool)
-    return bool(np.count_nonzero(is_in_name[1:] > is_in_name[:-1]) > max_attributes)
+    # An attribute follows white space, a slash, or the quoted value after an "=".
+    return (
+        int(np.count_nonzero(is_in_name[1:] > is_in_name[:-1])) + html.count(b"=") > max_attributes
+    )
 
 
 def simplified(html: bytes, max_tags: int) -> bytes:

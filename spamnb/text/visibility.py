@@ -21,7 +21,11 @@ def hidden_nodes(tree: LexborHTMLParser, sheet: Sheet) -> list[LexborNode]:
     own = {style: effect_of(style) for style in set(styles) if style and MAY_HIDE.search(style)}
     if own := {style: effect for style, effect in own.items() if any(effect)}:
         effects += [(node, own[s]) for node, s in zip(nodes, styles, strict=True) if s in own]
-    hidden = [node for node, e in effects if e.is_gone or (e.is_clipped and node.tag in BOXES)]
+    hidden = [
+        node
+        for node, e in effects
+        if e.is_gone or e.is_forced or (e.is_clipped and node.tag in BOXES)
+    ]
     inherited = {node.mem_id: (node, e) for node, e in effects if e.is_tiny or e.is_invisible}
     for node, effect in inherited.values():
         hidden += inheriting_text(node, effect, inherited, sheet)

@@ -26,6 +26,7 @@ def test_exactly_the_known_tags_are_edited():
 
 
 def test_attributes_cannot_pile_up_on_one_element():
-    attributes = " ".join(f"a{number}" for number in range(100_000))
-    assert len(made_safe(f"<p {attributes}>".encode(), 1)) < 1000
+    for attribute in ("a{} ", "a{}/", 'a{}=""', "'\" "):
+        attributes = "".join(map(attribute.format, range(100_000)))
+        assert len(made_safe(f"<p {attributes}>".encode(), 1)) < 1000
     assert not re.search(b"<html|<body", made_safe(b"<html a><body b>" * 9, 1))
