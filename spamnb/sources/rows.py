@@ -18,13 +18,13 @@ from spamnb.sources.table import SPAM_VALUES, SPAM_WORDS, Table, key_of
 ROWS_AT_ONCE = 10_000
 
 
-def texts(table: Table, choice: ColumnChoice) -> Iterator[tuple[Message, Row]]:
+def texts(
+    table: Table, choice: ColumnChoice, label: int | None = None
+) -> Iterator[tuple[Message, Row]]:
     """Unless the user named the text's column, a column of subjects goes with it."""
     column, width = table.text_column(*choice), len(table.names)
-    label = table.column(choice.label) if choice.label else None
-    subjects = (
-        [] if choice.text else [c for c in table.named(("subject",)) if c not in (column, label)]
-    )
+    label = table.column(choice.label) if choice.label else label
+    subject = None if choice.text else table.subject_column(taken=(column, label))
     for line, row in table.rows():
         if len(row) > width:
             if column < width - 1:
@@ -32,7 +32,7 @@ def texts(table: Table, choice: ColumnChoice) -> Iterator[tuple[Message, Row]]:
             # Cells past the last column are the rest of a text whose separators were not quoted.
             stray = [cell for cell in row[width:] if cell.strip()]
             row = [*row[: width - 1], table.separator.join([row[width - 1], *stray])]
-        text = f"{row[subjects[0]]}\n{row[column]}" if subjects else row[column]
+        text = row[column] if subject is None else f"{row[subject]}\n{row[column]}"
         yield Message(f"{table.path}:{line}", text), (line, row)
 
 
@@ -53,7 +53,7 @@ def labelled_texts(table: Table, choice: ColumnChoice, label: str | None) -> lis
         refuse_own_labels(table, choice, text)
         return [message._replace(label=label) for message, _ in texts(table, choice)]
     column = table.label_column(choice.label, text)
-    messages, rows = zip(*texts(table, choice), strict=True)
+    messages, rows = zip(*texts(table, choice, column), strict=True)
     labels = labels_in(
         table, column, [line for line, _ in rows], [row[column] for _, row in rows], is_text=True
     )

@@ -95,7 +95,7 @@ class Table:
         by_name = self.named(LABEL_NAMES)
         by_words = self.holding_only(SPAM_WORDS)
         certain = [c for c in by_name if c in by_words][:1] or by_words or self.named(("label",))
-        return certain or by_name
+        return certain or [c for c in by_name if len(set(self.values(c))) > 1] or by_name
 
     def label_column(self, given: str | None, text: int) -> int:
         if given:
@@ -136,6 +136,17 @@ class Table:
         values = self.values(column)
         return 2 * len(set(values)) > len(values) or any(" " in own.strip() for own in values)
 
+    def holds_addresses(self, column: int) -> bool:
+        return all("@" in own and " " not in own.strip() for own in self.values(column))
+
+    def subject_column(self, taken: Collection[int | None]) -> int | None:
+        """Of mail. Where a few subjects recur, they are topics, and may be the labels."""
+        for column in self.named(("subject",)):
+            values = self.values(column)
+            if column not in taken and 2 * len(set(values)) > len(values):
+                return column
+        return None
+
     def text_column(self, given: str | None, label: str | None = None) -> int:
         if given:
             return self.column(given)
@@ -146,8 +157,7 @@ class Table:
             if column not in labels and not all(map(is_number, values := self.values(column)))
         }
         named = [column for column in self.named(TEXT_NAMES) if column in sizes]
-        # An `email` column may hold addresses, however long they are.
-        named = [c for c in named if any(" " in own.strip() for own in self.values(c))] or named
+        named = [column for column in named if not self.holds_addresses(column)] or named
         by_size = sorted(named or sizes, key=sizes.__getitem__, reverse=True)
         if not named and self.has_header:  # stray cells under no name are not the text
             by_size = [column for column in by_size if self.header[column]] or by_size

@@ -60,6 +60,7 @@ NUMERIC = {"spam": 1, "ham": 0}
         ),
         written([["a", "b"], *([text, NUMERIC[label]] for label, text in ROWS)]),
         CLEAN.replace("ham,", "Not Spam,"),
+        written([["text", "class", "type"], *([text, NUMERIC[k], "sms"] for k, text in ROWS)]),
         written([["label", "text"], *ROWS[:2]])
         + "\ufeff"
         + written([["label", "text"], *ROWS[2:]]),
@@ -93,6 +94,10 @@ def test_subjects_are_read_unless_the_text_is_named():
     data = "subject,body,label\nYou won,claim it now,spam\nLunch,see you there,ham\n"
     assert read(data)[0] == ["spam", "You won\nclaim it now"]
     assert read(data, ColumnChoice("body"))[0] == ["spam", "claim it now"]
+
+
+def test_a_subject_that_is_the_label_is_not_read():
+    assert read("text,subject\nadd it up,maths\nwho won,history\n")[0] == ["maths", "add it up"]
 
 
 def test_one_column_with_unquoted_commas():
