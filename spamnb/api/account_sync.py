@@ -84,6 +84,7 @@ def folders_with_junk(
 class AccountSync:
     def __init__(self, learner: Learner, reader: Reader, account: str, folders: list[Folder]):
         self.learner, self.store, self.reader = learner, learner.store, reader
+        self.account = os.path.realpath(account)
         self.keys = {folder: os.path.realpath(folder.path) for folder in folders}
         self.roles = {key: folder.role for folder, key in self.keys.items()}
         self.memory = AccountMemory(self.store, account)
@@ -99,7 +100,7 @@ class AccountSync:
         for identity, copies in self.scan().items():
             self.missing.discard(identity)
             before = self.places.get(identity, NOWHERE)
-            now = Place(frozenset([copy.folder for copy in copies]), before.sorted)
+            now = Place(frozenset([copy.folder for copy in copies]), before.sorted_to)
             if now != before:
                 self.moved[identity] = now
             is_held = self.is_held(identity, before, copies)
@@ -125,11 +126,12 @@ class AccountSync:
         """Every mail in the junk and ham folders. Only files that are new are read."""
         files = {}
         for folder, key in self.keys.items():
+            inside = os.path.relpath(key, self.account)
             for entry in maildir.entries(folder.path):
                 if "T" not in entry.flags and "D" not in entry.flags:
                     self.counts[folder] += 1
                     if folder.role in (JUNK, HAM):
-                        files[os.fsencode(f"{folder.name}/{entry.name}/{entry.inode}")] = key, entry
+                        files[os.fsencode(f"{inside}/{entry.name}/{entry.inode}")] = key, entry
         glances = self.memory.glances()
         unread = {entry.path: name for name, (_, entry) in files.items() if name not in glances}
         new = {unread[path]: glance for path, glance in glances_at(self.reader, unread)}
@@ -163,17 +165,20 @@ class AccountSync:
         if since and arrived and arrived < since and identity not in self.lessons:
             self.learner.tally["too old"] += 1
             return None
+        # What `sort` put in a ham folder is still the filter's own word, read or not.
+        if any(copy.role == HAM and copy.folder == before.sorted_to for copy in copies):
+            return None
         junk = [copy for copy in copies if copy.role == JUNK]
         is_read_ham = any(copy.is_read and copy.role == HAM for copy in copies)
         if not junk:
-            was_junk = any(self.roles.get(folder) == JUNK for folder in before.folders)
+            was_junk = any(
+                self.roles.get(f) == JUNK or f == before.sorted_to for f in before.folders
+            )
             is_new_here = any(copy.folder not in before.folders for copy in copies)
-            if before.sorted and identity not in self.lessons:  # still where `sort` put it?
-                return HAM if is_new_here else None
             return HAM if is_read_ham or (was_junk and is_new_here) else None
         was_ham = self.lessons.get(identity, (None,))[0] == HAM
         is_users_word = was_ham or any(
-            copy.is_read or not (copy.glance.marked or before.sorted) for copy in junk
+            copy.is_read or not (copy.glance.marked or before.sorted_to) for copy in junk
         )
         if is_read_ham and is_users_word:
             self.learner.note(f"left out {junk[0].path}: the same mail is also in a ham folder")

@@ -58,19 +58,23 @@ class Sorter:
                 path: identity
                 for path, identity in identities.items()
                 if taught.get(identity, (None,))[0] != HAM
-                and not before[path].sorted
+                and not before[path].sorted_to
                 and not self.junk_folders & before[path].folders
             }
             memory.update_places(
-                dict.fromkeys(chosen.values(), Place(frozenset([self.inbox]), True))
+                {
+                    i: Place(before[path].folders | {self.inbox}, self.junk)
+                    for path, i in chosen.items()
+                }
             )
         # A run of `train --maildir` waits for this, so it never sees a move half recorded.
         with store.transaction(commits=not dry_run):
             moved = [path for path in chosen if dry_run or self.move(path)]
-            memory.update_places({identity: before[path] for path, identity in chosen.items()})
-            memory.update_places(
-                {chosen[path]: Place(frozenset([self.junk]), True) for path in moved}
-            )
+            after = {identity: before[path] for path, identity in chosen.items()}
+            for path in moved:
+                folders = before[path].folders - {self.inbox} | {self.junk}
+                after[chosen[path]] = Place(folders, self.junk)
+            memory.update_places(after)
         yield from map(spam.__getitem__, moved)
 
     def claim_target(self, store: TrainingStore) -> None:

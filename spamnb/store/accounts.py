@@ -22,7 +22,7 @@ class Glance(NamedTuple):
 
 class Place(NamedTuple):
     folders: frozenset[str] = frozenset()  # real paths, so that any root above sees them
-    sorted: bool = False  # `sort` has moved it, once and for all
+    sorted_to: str = ""  # where `sort` moved it, once and for all
     gone_since: float | None = None
 
 
@@ -43,13 +43,15 @@ class AccountMemory:
         self.execute_many(query, [(self.account, name) for name in gone])
 
     def places(self) -> dict[bytes, Place]:
-        query = f"SELECT identity, folder, sorted, gone_since FROM places WHERE {IS_BELOW_ROOT}"
+        query = f"SELECT identity, folder, sorted_to, gone_since FROM places WHERE {IS_BELOW_ROOT}"
         alone = cache(lambda folder: frozenset([os.fsdecode(folder)]))
         found: dict[bytes, Place] = {}
         for identity, folder, moved, gone in self.execute(query, [self.root]):
-            place = Place(alone(folder), bool(moved), gone)
+            place = Place(alone(folder), os.fsdecode(moved), gone)
             if other := found.get(identity):
-                place = Place(place.folders | other.folders, place.sorted or other.sorted, gone)
+                place = Place(
+                    place.folders | other.folders, place.sorted_to or other.sorted_to, gone
+                )
             found[identity] = place
         return found
 
@@ -57,7 +59,7 @@ class AccountMemory:
         query = f"DELETE FROM places WHERE identity = ?2 AND {IS_BELOW_ROOT}"
         self.execute_many(query, [(self.root, identity) for identity in (*new, *gone)])
         rows = [
-            (identity, os.fsencode(folder), *place[1:])
+            (identity, os.fsencode(folder), os.fsencode(place.sorted_to), place.gone_since)
             for identity, place in new.items()
             for folder in sorted(place.folders)
         ]

@@ -40,7 +40,7 @@ CREATE TABLE maildir_files (
     PRIMARY KEY (account, name)
 ) WITHOUT ROWID;
 CREATE TABLE places (
-    identity BLOB, folder BLOB, sorted INTEGER NOT NULL, gone_since REAL,
+    identity BLOB, folder BLOB, sorted_to BLOB NOT NULL, gone_since REAL,
     PRIMARY KEY (identity, folder)
 ) WITHOUT ROWID
 """

@@ -41,7 +41,7 @@ def box(spamnb, tmp_path):
 
 def test_each_folders_role(box, spamnb):
     maildir(box.inbox, unread=HAM[1:2])
-    maildir(box.archive, read=HAM[2:3])
+    maildir(box.inbox / ".&2D0-", read=HAM[2:3])  # a name that is half a character
     for name in (".Trash", ".Sent Items", ".Entw&APw-rfe", ".Trash.Old", ".Junk.Mistakes"):
         maildir(box.inbox / name, read=HAM[3:4])
     lines = [

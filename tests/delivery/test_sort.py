@@ -84,3 +84,24 @@ def test_sort_and_train_may_name_different_roots(trained, tmp_path):
     for path in files_in(junk):
         path.rename(inbox / "new" / path.name)
     assert trained("sort", tmp_path / "Mail/work").out == ""
+
+
+def test_another_copy_of_a_sorted_mail_is_no_rescue(trained, inbox):
+    maildir(inbox / ".Held", read=mails("ham", 1))
+    for box in (inbox, inbox / ".Lists"):
+        maildir(box, unread=[PRIZE])
+    trained("train", "--maildir", inbox)
+    trained("sort", inbox, "--to", "Held")
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 61, "spam": 60}
+
+
+def test_a_sorted_mail_that_is_copied_back_is_ham_once_read(trained, inbox):
+    maildir(inbox, unread=[PRIZE])
+    trained("sort", inbox)
+    copy = saved(inbox / "new/1.host", PRIZE)
+    trained("train", "--maildir", inbox)
+    files_in(inbox / ".Junk")[0].unlink()
+    copy.rename(inbox / "cur/1.host:2,S")
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 61, "spam": 60}
