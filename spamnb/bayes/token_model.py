@@ -12,8 +12,6 @@ from spamnb.groups import BODY, BODY_PAIRS, GROUP_SHIFT, GROUPS, TOKEN_BITS
 # Both are amounts of evidence: sums of the sizes of token weights.
 GROUP_ALLOWANCE = 20.0
 LEAST_EVIDENCE = 50.0
-# A salad of innocent words is easy to add, but makes few known pairs. So lone words count less.
-LONE_WORD_FACTOR = 0.6
 
 
 class TokenModel(NamedTuple):
@@ -115,7 +113,7 @@ def damping(evidence: Floats) -> Floats:
     factors = np.sqrt(GROUP_ALLOWANCE / np.maximum(evidence, GROUP_ALLOWANCE))
     backing = evidence[BODY_PAIRS] + LEAST_EVIDENCE
     backed = backing / np.maximum(evidence[BODY], backing)
-    factors[BODY] *= LONE_WORD_FACTOR * backed * backed * backed
+    factors[BODY] *= backed * backed * backed
     total = sum(factors * evidence, np.zeros(evidence.shape[1]))
     scaled: Floats = factors / np.maximum(total, LEAST_EVIDENCE)
     return scaled
