@@ -51,22 +51,24 @@ def effect_of(style: str) -> Effect:
 @lru_cache(4096)
 def short_effect(style: str) -> Effect:
     said: dict[str, str] = {}  # the last word on each property holds
+    important_display = None
     for declaration in (NOISE.sub("", style) if "/*" in style else style).lower().split(";"):
         name, _, value = declaration.partition(":")
         name = name.strip().removeprefix("max-").replace("font-size", "font")
         if not (name in ("width", "height") and ZERO.fullmatch(said.get(name, ""))):
             said[name] = value.partition("!")[0].strip()
         if name == "display" and "!" in value:
-            said["!"] = said[name]
+            important_display = said[name]
     # With only one side at zero, text spills out of the box unless that is forbidden.
     zero_sides = sum(bool(ZERO.fullmatch(said.get(side, ""))) for side in ("width", "height"))
     is_clipped = zero_sides >= (1 if said.get("overflow") == "hidden" else 2)
     display, size = said.get("display"), said.get("font", "")
-    is_box = display in BOX_DISPLAYS or "float" in said or said.get("position") == "absolute"
-    is_forced = said.get("!") == "none" or bool(ZERO.fullmatch(said.get("opacity", "")))
+    is_lifted = said.get("float") in ("left", "right") or said.get("position") == "absolute"
+    is_box = display in BOX_DISPLAYS or is_lifted
+    is_forced = important_display == "none" or bool(ZERO.fullmatch(said.get("opacity", "")))
     return Effect(
         True if display == "none" or (is_clipped and is_box) else False if display else None,
-        is_forced if "!" in said or "opacity" in said else None,
+        is_forced if important_display or "opacity" in said else None,
         (is_clipped and not display) or None,
         said["visibility"] in ("hidden", "collapse") if "visibility" in said else None,
         None if RELATIVE.fullmatch(size) else bool(UNREADABLE.search(size)),
@@ -78,17 +80,14 @@ class Sheet:
 
     def __init__(self, text: str) -> None:
         self.text, self.has_fonts = text, "font" in text
-        self.hiding: list[str] = []
+        self.hiding: set[str] = set()
         self.rules: dict[str, tuple[int, Effect]] = {}  # by selector: its last place, and effect
         depth = 0
         rules = NOISE.sub("", text).split("}") if MAY_HIDE.search(text) else ()
         for place, rule in enumerate(rules):
             depth += rule.count("{")
-            if (
-                depth == 1
-                and ("." in rule or "#" in rule)
-                and (self.rules or MAY_HIDE.search(rule))
-            ):
+            may_be_simple = depth == 1 and ("." in rule or "#" in rule)
+            if may_be_simple and (self.rules or MAY_HIDE.search(rule)):
                 selectors, _, style = rule.partition("{")
                 self.add(place, selectors, effect_of(style))
             elif depth == 2 and self.rules and "display" in rule:  # for some screens: it only shows
@@ -103,12 +102,8 @@ class Sheet:
                 name = RENAMED.get(found[1].lower(), found[1]) + found[2]
                 _, earlier = self.rules.get(name.lower(), (0, Effect()))
                 self.rules[name.lower()] = place, earlier.overridden(effect)
-                if (
-                    any(effect)
-                    and len(self.hiding) < MAX_HIDING_SELECTORS
-                    and name not in self.hiding
-                ):
-                    self.hiding.append(name)
+                if any(effect) and len(self.hiding) < MAX_HIDING_SELECTORS:
+                    self.hiding.add(name)
 
     def effect_on(self, tag: str, classes: str, id_: str) -> Effect:
         """By the cascade: an id outranks a class, a tag adds rank, and of equals the last holds."""

@@ -11,7 +11,7 @@ from spamnb.text.markup import BLOCK_EDGE, RENAMED, made_safe
 from spamnb.text.visibility import hidden_nodes
 
 MAX_LINK_READ = 300
-WHOLE_PAGE = (RENAMED["html"], RENAMED["body"])  # webmail drops these tags, and shows the page
+WHOLE_PAGE = (RENAMED["html"], RENAMED["body"])  # a mail client may ignore their styles
 
 
 class Page(NamedTuple):

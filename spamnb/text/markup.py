@@ -22,12 +22,8 @@ RENAMED = {"a": "c", "b": "d", "i": "e", "s": "f", "u": "g"} | {
     for name in "big body code em font html nobr small strike strong tt".split()
 }
 SPACE = b" \t\n\r\f"
-# What ends a tag's name sorts first, so the eight bytes after a "<" fall in the name's range.
-SORTING = (
-    bytes(range(256))
-    .lower()
-    .translate(bytes.maketrans(SPACE + b">/\0\1", bytes(len(SPACE) + 1) + b"\1\2\2"))
-)
+# What ends a tag's name becomes 0, or 1 for "/", so the eight bytes after a "<" sort by the name.
+SORTING = bytes.maketrans(SPACE + b">/\0\1", bytes(len(SPACE) + 1) + b"\1\2\2").lower()
 IS_IN_NAME = bytes(byte not in SPACE + b"/" for byte in range(256))
 OPENS_BLOCK = b"\xff"  # no UTF-8 text has it
 

@@ -13,7 +13,7 @@ BOXES = set(BLOCKS) - {"table", "caption", "tr", "td", "th"}
 
 def hidden_nodes(tree: LexborHTMLParser, sheet: Sheet) -> list[LexborNode]:
     # A node is found once for each selector that it matches.
-    ruled = {node.mem_id: node for node in tree.css(",".join(["[hidden]", *sheet.hiding]))}
+    ruled = {node.mem_id: node for node in tree.css(",".join(["[hidden]", *sorted(sheet.hiding)]))}
     effects = [(node, effect_on(node, sheet)) for node in ruled.values()]
     nodes = tree.css("[style]")
     styles = [node.attrs["style"] for node in nodes]

@@ -119,6 +119,7 @@ def test_hidden_text_is_not_read_and_uses_no_room(hidden):
         '<span style="height:0;overflow:hidden">needle</span>',
         '<table><tr><td style="height:0;overflow:hidden">needle</td></tr></table>',
         "<style>.a{display:none} @media (width>9px){.a{display:block}}</style><p class=a>needle",
+        '<span style="float:none;height:0;overflow:hidden">needle</span>',
         "<html><body></body></html>needle",
         '<html hidden><body style="display:none">needle',
         '<img style="display:none" src="x">needle',
