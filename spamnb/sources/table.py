@@ -43,8 +43,6 @@ class Table:
         if any(len(row) > MAX_COLUMNS for row in cells):
             raise DataError(f"{path} has over {MAX_COLUMNS:,} columns; keep only those that matter")
         header, first = (0, 1) if grid.is_json else find_header(cells, expected)
-        if is_one_column(cells):
-            header, first = 0, 1
         self.sample = top[first:]
         if header is not None and len(cells[header]) > 1:  # files joined by cat repeat it
             self.sample = list(without(cells[header], self.sample))
@@ -173,6 +171,8 @@ class Table:
 
 def find_header(rows: list[list[str]], expected: Collection[str]) -> tuple[int | None, int]:
     """The numbers of the header row, if there is one, and of the first row of data."""
+    if is_one_column(rows):
+        return 0, 1
     filled = [[key_of(cell) for cell in row if cell.strip()] for row in rows]
     usual = Counter(map(len, filled[len(filled) // 3 :])).most_common(1)[0][0] if rows else 0
     full = [
