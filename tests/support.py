@@ -91,7 +91,7 @@ def files_in(path):
 def tokens(message):
     """As `explain` spells them."""
     words = Words([mail_of(message)], plain=False)
-    return {name for name, _ in spellings_of(words, np.unique(words.tokens().hashes)).values()}
+    return {name for name, _ in spellings_of(words, np.unique(words.tokens.hashes)).values()}
 
 
 class Spamnb:

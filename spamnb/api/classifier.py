@@ -74,7 +74,7 @@ class Classifier:
 
     def score_batch(self, batch: Sequence[Message]) -> tuple[list[str], Floats]:
         words = Words([mail_of(message.data) for message in batch], self.model.settings.plain)
-        return [message.source for message in batch], self.log_odds(words.tokens())
+        return [message.source for message in batch], self.log_odds(words.tokens)
 
     def log_odds(self, evidence: Tokens | Columns) -> Floats:
         """By message and label, against the first label."""
@@ -91,7 +91,7 @@ class Classifier:
 
     def explain_batch(self, batch: Sequence[Message]) -> Iterator[Explanation]:
         words = Words([mail_of(message.data) for message in batch], self.model.settings.plain)
-        scorer, log_odds = self.model.scorer, self.log_odds(words.tokens())
+        scorer, log_odds = self.model.scorer, self.log_odds(words.tokens)
         results = self.judge.results([message.source for message in batch], log_odds)
         if not self.judge.can_tell or not isinstance(scorer, TokenModel):
             return map(no_reasons, results)

@@ -39,7 +39,7 @@ def explain_words(
     scorer: TokenModel, judge: Judge, words: Words, results: list[Result], log_odds: Floats
 ) -> Iterator[Explanation]:
     towards, againsts = judge.contest(log_odds)
-    owners, rows, by_label = scorer.shares(words.tokens())
+    owners, rows, by_label = scorer.shares(words.tokens)
     each = np.arange(len(rows))
     shares = by_label[each, towards[owners]] - by_label[each, againsts[owners]]
     distinct, which = np.unique(rows, return_inverse=True)

@@ -29,7 +29,7 @@ def records_of(batch: Sequence[Message], plain: bool) -> list[Record]:
 
 
 def packed_tokens(mails: list[Mail], plain: bool) -> list[bytes]:
-    return Words(mails, plain).tokens().packed(repeats=plain)
+    return Words(mails, plain).tokens.packed(repeats=plain)
 
 
 def tokenizer_of(settings: Settings) -> str:

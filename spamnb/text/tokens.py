@@ -73,6 +73,7 @@ class Words:
         bits: Hashes = (PAIR_GROUP_BITS if kind == "pair" else GROUP_BITS).take(self.groups[at])
         return bits
 
+    @cached_property
     def tokens(self) -> Tokens:
         kinds = self.kinds.values()
         hashes = np.concatenate([hashes for hashes, _ in kinds])

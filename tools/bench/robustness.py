@@ -27,7 +27,7 @@ def fitted(path: Path, corpus: dict[str, list[bytes]]) -> spamnb.Classifier:
 
 
 def called_spam(classifier: spamnb.Classifier, mails: list[Mail]) -> float:
-    log_odds = classifier.log_odds(Words(mails, plain=False).tokens())
+    log_odds = classifier.log_odds(Words(mails, plain=False).tokens)
     return float((classifier.judge.verdicts(log_odds) == 1).mean())
 
 
