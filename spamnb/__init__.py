@@ -4,23 +4,23 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # even `typing` is left unimported until a delivery holds its mail
 if TYPE_CHECKING:
-    from spamnb.api.classifier import Classifier
-    from spamnb.api.explanation import Explanation
-    from spamnb.api.session import learning
-    from spamnb.api.verdicts import Result
+    from spamnb.bayes.verdicts import Result
+    from spamnb.classifying.classifier import Classifier
+    from spamnb.classifying.explanation import Explanation
     from spamnb.errors import SpamnbError
-    from spamnb.sources.message import Message
+    from spamnb.message import Message
+    from spamnb.training.session import learning
 
 __version__ = "0.1.0"
 __all__ = ["Classifier", "Explanation", "Message", "Result", "SpamnbError", "learning"]
 
 HOMES = {
-    "Classifier": "api.classifier",
-    "Explanation": "api.explanation",
-    "Message": "sources.message",
-    "Result": "api.verdicts",
+    "Classifier": "classifying.classifier",
+    "Explanation": "classifying.explanation",
+    "Message": "message",
+    "Result": "bayes.verdicts",
     "SpamnbError": "errors",
-    "learning": "api.session",
+    "learning": "training.session",
 }
 
 

@@ -7,7 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.groups import MESSAGE_BITS, TOKEN_BITS
+# The parts of a message that evidence comes from.
+GROUPS = ("subject", "sender", "other headers", "body", "body", "links", "markup")
+SUBJECT, SENDER, HEADERS, BODY, BODY_PAIRS, LINKS, MARKUP = range(len(GROUPS))
+
+# A token and a message's number pack into one uint64, so one sort does all the bookkeeping.
+TOKEN_BITS = 42
+MESSAGE_BITS = 64 - TOKEN_BITS
+GROUP_SHIFT = TOKEN_BITS - 3  # a token's top three bits are its group
 
 Hashes = NDArray[np.uint64]
 Indices = NDArray[np.signedinteger[Any]]

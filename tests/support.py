@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from spamnb.api.classifier import mail_of
+from spamnb.message import Message
+from spamnb.text import reading
 from spamnb.text.spelling import spellings_of
 from spamnb.text.tokens import Words
 
@@ -86,6 +87,14 @@ def maildir(path, read=(), unread=()):
 
 def files_in(path):
     return sorted(file for name in ("cur", "new") for file in (path / name).glob("*"))
+
+
+def mail_of(data):
+    return reading.mail_of(Message("", data))
+
+
+def identified(data):
+    return reading.identified(Message("", data))
 
 
 def tokens(message):

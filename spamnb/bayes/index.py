@@ -9,9 +9,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from spamnb.arrays import Floats, Hashes, Indices, Mask, Tokens, in_order, split_keys
-from spamnb.cores import usable_cores
-from spamnb.groups import GROUP_SHIFT
+from spamnb.arrays import GROUP_SHIFT, Floats, Hashes, Indices, Mask, Tokens, in_order, split_keys
+from spamnb.parallel import usable_cores
 
 MESSAGES_AT_ONCE = 512
 KEYS_WORTH_THREADS = 300_000

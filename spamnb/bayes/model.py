@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from spamnb.bayes.feature_model import FeatureModel
 from spamnb.bayes.settings import Settings
 from spamnb.bayes.token_model import TokenModel
+from spamnb.tables.feature_model import FeatureModel
 
 
 class TopToken(NamedTuple):

@@ -6,12 +6,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.arrays import Floats, Indices
+from spamnb.arrays import GROUPS, Floats, Indices
 from spamnb.bayes.calibration import calibrate
 from spamnb.bayes.index import Block, Index, Postings
 from spamnb.bayes.settings import Settings
 from spamnb.bayes.token_model import TokenModel, damping, sizes
-from spamnb.groups import GROUPS
 
 MAX_MODEL_BYTES = 25_000_000
 ROUNDS = 2

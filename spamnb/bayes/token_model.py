@@ -6,8 +6,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.arrays import Floats, Hashes, Indices, Tokens, opens_run, split_keys
-from spamnb.groups import BODY, BODY_PAIRS, GROUP_SHIFT, GROUPS, TOKEN_BITS
+from spamnb.arrays import (
+    BODY,
+    BODY_PAIRS,
+    GROUP_SHIFT,
+    GROUPS,
+    TOKEN_BITS,
+    Floats,
+    Hashes,
+    Indices,
+    Tokens,
+    opens_run,
+    split_keys,
+)
 
 # Both are amounts of evidence: sums of the sizes of token weights.
 GROUP_ALLOWANCE = 20.0

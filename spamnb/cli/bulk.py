@@ -4,13 +4,13 @@ import sys
 from collections.abc import Iterator
 from itertools import islice, tee
 
-from spamnb.api.classifier import Classifier
-from spamnb.api.verdicts import UNSURE
+from spamnb.bayes.verdicts import UNSURE
+from spamnb.classifying.classifier import Classifier
 from spamnb.cli.inputs import Inputs
 from spamnb.cli.output import progress
 from spamnb.cli.results import CsvWriter, TextWriter
 from spamnb.errors import UsageError
-from spamnb.sources.message import HAM, SPAM
+from spamnb.message import HAM, SPAM
 
 BOGOFILTER_STATUS = {SPAM: 0, HAM: 1, UNSURE: 2}
 
@@ -24,7 +24,7 @@ def classify_many(classifier: Classifier, inputs: Inputs, writer: TextWriter) ->
                     writer.write(result, [result.source])
                     advance(1)
                 continue
-            from spamnb.api.rows import classify_table
+            from spamnb.tables.classifying import classify_table
 
             with inputs.reader.going_on():
                 writer.columns(run.names)

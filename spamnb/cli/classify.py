@@ -2,7 +2,7 @@
 
 import click
 
-from spamnb.api.classifier import Classifier
+from spamnb.classifying.classifier import Classifier
 from spamnb.cli import options
 from spamnb.cli.main import Delivery
 from spamnb.cli.output import note

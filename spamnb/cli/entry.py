@@ -7,7 +7,7 @@ from contextlib import suppress
 from io import BufferedReader
 
 from spamnb.delivery.splice import PIECE_BYTES, spliced
-from spamnb.rfc822 import MAX_MESSAGE_BYTES
+from spamnb.message import MAX_MESSAGE_BYTES
 
 TRY_AGAIN = 75
 MEANT_AS_PASSTHROUGH = ("--pa", "--ps", "-pas")

@@ -8,11 +8,8 @@ from typing import Any
 
 import click
 
-from spamnb.api.classifier import Classifier
-from spamnb.api.learner import Learner
-from spamnb.api.refit import model_header
-from spamnb.api.session import changed, configure, open_store, refuse_other_family, scratch_store
 from spamnb.bayes.settings import Settings
+from spamnb.classifying.classifier import Classifier
 from spamnb.cli import lessons, options
 from spamnb.cli.labelling import LabellingCommand
 from spamnb.cli.output import Failures, console, note, progress
@@ -24,6 +21,15 @@ from spamnb.evaluation.protocols import learning_curve
 from spamnb.evaluation.run import Evaluation, recall_moves, with_fresh_models, with_saved_model
 from spamnb.sources.reader import Reader
 from spamnb.store.paths import FILE_MODE, has_store, model_path
+from spamnb.training.learner import Learner
+from spamnb.training.refit import model_header
+from spamnb.training.session import (
+    changed,
+    configure,
+    open_store,
+    refuse_other_family,
+    scratch_store,
+)
 
 BELOW_FLOOR = 1
 
@@ -176,7 +182,7 @@ def saved_classifier(path: str, values: dict[str, Any]) -> Classifier:
 
 
 def show(figures: Figures) -> None:
-    from spamnb.cli.tables import Cell, bar, print_table
+    from spamnb.cli.aligned import Cell, bar, print_table
 
     out = console()
     out.print(wording.headline(figures))

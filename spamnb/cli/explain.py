@@ -7,14 +7,14 @@ from json.encoder import encode_basestring_ascii as quoted
 
 import click
 
-from spamnb.api.classifier import Classifier
-from spamnb.api.explanation import Explanation
-from spamnb.api.workers import batches, in_parallel
+from spamnb.classifying.classifier import Classifier
+from spamnb.classifying.explanation import Explanation
 from spamnb.cli import options
 from spamnb.cli.inputs import Inputs
 from spamnb.cli.output import note
 from spamnb.cli.results import as_dict
-from spamnb.sources.message import Message
+from spamnb.message import Message
+from spamnb.parallel import batches, in_parallel
 
 EXPLAINED_AT_ONCE = 32
 
@@ -76,7 +76,7 @@ def explanations(
         if isinstance(run, Iterator):
             yield from in_parallel(work, batches(run, EXPLAINED_AT_ONCE))
         else:
-            from spamnb.api.rows import explain_table
+            from spamnb.tables.classifying import explain_table
 
             with inputs.reader.going_on():
                 yield from map(render, explain_table(classifier, run, inputs.columns))

@@ -2,9 +2,9 @@
 
 from rich.text import Text
 
-from spamnb.api.explanation import Evidence, Explanation
+from spamnb.classifying.explanation import Evidence, Explanation
+from spamnb.cli.aligned import Cell, bar, print_table
 from spamnb.cli.output import console, listed
-from spamnb.cli.tables import Cell, bar, print_table
 from spamnb.printable import printable
 
 TOWARD, AGAINST = "red", "green"

@@ -6,16 +6,16 @@ from typing import Any
 
 import click
 
-from spamnb.api.classifier import Classifier
-from spamnb.api.session import open_store
 from spamnb.bayes.model import Model, TopToken
 from spamnb.bayes.token_model import TokenModel
+from spamnb.classifying.classifier import Classifier
 from spamnb.cli import options
 from spamnb.cli.output import console, listed
 from spamnb.errors import SpamnbError
 from spamnb.printable import printable
 from spamnb.store.model_file import FORMAT_VERSION
 from spamnb.store.paths import has_store, model_path, store_path
+from spamnb.training.session import open_store
 
 PLENTY = 500
 LOPSIDED = 5
@@ -104,7 +104,7 @@ def show(facts: dict[str, Any], by_label: dict[str, list[TopToken]]) -> None:
             click.echo(f"{name:9} {printable(text)}")
     for label, tokens in by_label.items():
         if tokens:
-            from spamnb.cli.tables import print_table
+            from spamnb.cli.aligned import print_table
 
             rows = [[f"{t.weight:.2f}", printable(t.token), listed(t.held_by)] for t in tokens]
             print_table(

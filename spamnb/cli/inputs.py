@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from spamnb.cli.options import paths_in
 from spamnb.cli.output import Failures, note
+from spamnb.message import ColumnChoice, Message
 from spamnb.sources.files import (
     STDIN,
     holds_mail,
@@ -15,13 +16,12 @@ from spamnb.sources.files import (
     open_bytes,
     start_reading,
 )
-from spamnb.sources.message import ColumnChoice, Message
 from spamnb.sources.not_mail import is_table
 from spamnb.sources.reader import Reader
 
 if TYPE_CHECKING:
-    from spamnb.api.classifier import Classifier
-    from spamnb.sources.table import Table
+    from spamnb.classifying.classifier import Classifier
+    from spamnb.tables.table import Table
 
 
 class Inputs:
@@ -56,7 +56,7 @@ class Inputs:
     def tables(
         self, paths: Iterator[str], names: list[str]
     ) -> Iterator["Iterator[Message] | Table"]:
-        from spamnb.sources.table import Table
+        from spamnb.tables.table import Table
 
         for path in paths:
             table = None

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import click
 
-from spamnb.api.learner import Learner
-from spamnb.api.lessons import forget_from, learn_from
 from spamnb.cli import options
 from spamnb.cli.labelling import expanded
 from spamnb.errors import UsageError
+from spamnb.message import HAM, SPAM, ColumnChoice
 from spamnb.sources.labelled import Source, Sources
-from spamnb.sources.message import HAM, SPAM, ColumnChoice
 from spamnb.sources.reader import Reader
+from spamnb.tables.learning import forget_from, learn_from
+from spamnb.training.learner import Learner
 
 ROLE_WORDS = {"junk": "spam", "ham": "ham, once read"}
 
@@ -85,7 +85,7 @@ class Lessons(NamedTuple):
         forget_from(learner, everything, forgotten)
         lines = []
         if self.maildir:
-            from spamnb.api.account_sync import learn_accounts
+            from spamnb.accounts.learning import learn_accounts
 
             counts = learn_accounts(learner, reader, self.maildir, self.junk, self.exclude, expire)
             width = max(len(folder.name) for folder in counts)

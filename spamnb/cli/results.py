@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from spamnb.api.verdicts import Result
+from spamnb.bayes.verdicts import Result
 from spamnb.errors import UsageError
 from spamnb.printable import printable
 

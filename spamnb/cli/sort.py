@@ -2,15 +2,15 @@
 
 import click
 
-from spamnb.api.classifier import Classifier
-from spamnb.api.session import open_store
+from spamnb.accounts.sorting import Sorter
+from spamnb.classifying.classifier import Classifier
 from spamnb.cli import options
 from spamnb.cli.output import Failures, note
 from spamnb.cli.results import TextWriter
 from spamnb.delivery.live_model import require_spam_filter
-from spamnb.delivery.sorting import Sorter
 from spamnb.sources.reader import Reader
 from spamnb.store.paths import model_path
+from spamnb.training.session import open_store
 
 
 @click.command()

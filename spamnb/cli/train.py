@@ -6,19 +6,19 @@ from typing import Any
 
 import click
 
-from spamnb.api.learner import Learner
-from spamnb.api.session import learning, stored_labels
-from spamnb.api.verdicts import Judge
-from spamnb.bayes.feature_model import FeatureModel
+from spamnb.bayes.verdicts import Judge
 from spamnb.cli import lessons, options
 from spamnb.cli.labelling import LabellingCommand
 from spamnb.cli.output import Failures, listed, note, progress
 from spamnb.errors import UsageError
+from spamnb.message import HAM, SPAM
 from spamnb.printable import printable
 from spamnb.sources import roles
-from spamnb.sources.message import HAM, SPAM
 from spamnb.sources.reader import Reader
 from spamnb.store.model_file import read_model
+from spamnb.tables.feature_model import FeatureModel
+from spamnb.training.learner import Learner
+from spamnb.training.session import learning, stored_labels
 
 HALF_A_YEAR = 183 * 86400
 

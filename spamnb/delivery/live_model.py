@@ -4,9 +4,9 @@ import os
 import threading
 from collections.abc import Callable
 
-from spamnb.api.classifier import Classifier
-from spamnb.api.session import learning
+from spamnb.classifying.classifier import Classifier
 from spamnb.errors import MissingError, SpamnbError, UsageError
+from spamnb.training.session import learning
 
 
 def spam_filter_at(path: str, note: Callable[[str], None]) -> Classifier:

@@ -7,12 +7,11 @@ from collections.abc import Callable
 from io import BytesIO
 from typing import NamedTuple
 
-from spamnb.api.classifier import Classifier
-from spamnb.api.explanation import Explanation
-from spamnb.api.verdicts import Result
+from spamnb.bayes.verdicts import Result
+from spamnb.classifying.classifier import Classifier
+from spamnb.classifying.explanation import Explanation
 from spamnb.delivery.splice import header_line, spliced
-from spamnb.rfc822 import EMPTY_LINE
-from spamnb.sources.message import HAM, SPAM
+from spamnb.message import EMPTY_LINE, HAM, SPAM
 
 MAX_REQUEST_BYTES = 64 << 20
 REPORTED_TOKENS = 10

@@ -6,19 +6,18 @@ from zlib import crc32
 
 import numpy as np
 
-from spamnb.api.examples import all_features, numbered_labels, retokenized
-from spamnb.api.records import tokenizer_of
-from spamnb.arrays import Indices, Tokens
-from spamnb.bayes.feature_model import FeatureModel, fit_features
+from spamnb.arrays import BODY, BODY_PAIRS, GROUP_SHIFT, Indices, Tokens
 from spamnb.bayes.index import Index
 from spamnb.bayes.settings import Settings
 from spamnb.bayes.token_fit import fit_tokens
 from spamnb.bayes.token_model import TokenModel
-from spamnb.columns import Columns
-from spamnb.groups import BODY, BODY_PAIRS, GROUP_SHIFT
 from spamnb.store.records import unpack_mail
 from spamnb.store.training import TrainingStore
+from spamnb.tables.columns import Columns
+from spamnb.tables.feature_model import FeatureModel, fit_features
 from spamnb.text.fields import visible_text
+from spamnb.training.examples import all_features, numbered_labels, retokenized
+from spamnb.training.records import tokenizer_of
 
 MESSAGES_AT_ONCE = 1024
 BODY_RANGE = np.array([BODY << GROUP_SHIFT, BODY_PAIRS + 1 << GROUP_SHIFT], np.uint64)

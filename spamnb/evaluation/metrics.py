@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from spamnb.api.verdicts import UNSURE
 from spamnb.arrays import Floats, Indices, Mask
 from spamnb.bayes.token_model import probabilities
+from spamnb.bayes.verdicts import UNSURE
 from spamnb.evaluation.datasets import Dataset
 from spamnb.evaluation.protocols import Outcome
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.api.classifier import Classifier
-from spamnb.api.verdicts import is_spam_filter
 from spamnb.arrays import Floats, Indices, counted
 from spamnb.bayes.model import Model
+from spamnb.bayes.verdicts import is_spam_filter
+from spamnb.classifying.classifier import Classifier
 from spamnb.errors import DataError
 from spamnb.evaluation.datasets import Dataset
-from spamnb.sources.message import HAM, SPAM
+from spamnb.message import HAM, SPAM
 from spamnb.text.tokens import TOKENIZER_VERSION
 
 IMPOSSIBLE = -1e300  # the log odds of a label that a model has never seen

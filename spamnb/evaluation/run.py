@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.api.classifier import Classifier
-from spamnb.api.session import open_store
+from spamnb.classifying.classifier import Classifier
 from spamnb.errors import DataError, NoMessagesError, UsageError
 from spamnb.evaluation import metrics, protocols, thresholds
 from spamnb.evaluation.datasets import Dataset, Features, dataset_of
 from spamnb.evaluation.metrics import Figures
 from spamnb.evaluation.protocols import Outcome
-from spamnb.sources.table import key_of
 from spamnb.store.accounts import AccountMemory
 from spamnb.store.paths import has_store
-from spamnb.store.tables import Tables
 from spamnb.store.training import TrainingStore
+from spamnb.tables.stored import Tables
+from spamnb.tables.table import key_of
 from spamnb.text.identity import IDENTITY_BYTES
+from spamnb.training.session import open_store
 
 DEFAULT_FOLDS = 5
 

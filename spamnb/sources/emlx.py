@@ -2,7 +2,7 @@
 
 import re
 
-from spamnb.rfc822 import HEADER
+from spamnb.message import HEADER
 
 BYTE_COUNT = re.compile(rb"\d{1,12} *\r?\n")
 PROPERTY_LIST = rb"<\?xml[^>]{0,99}>\s*(?:<!DOCTYPE plist[^>]{0,199}>\s*)?<plist"

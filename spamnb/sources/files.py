@@ -10,11 +10,10 @@ from itertools import chain, islice
 from typing import BinaryIO
 
 from spamnb.errors import DataError
-from spamnb.rfc822 import HEADER, MAX_MESSAGE_BYTES
+from spamnb.message import HEADER, MAX_MESSAGE_BYTES, Message
 from spamnb.sources import emlx, maildir, not_mail
 from spamnb.sources.compressed import MARKS, Expanded, Readable, drain
 from spamnb.sources.mbox import Mbox, is_mbox
-from spamnb.sources.message import Message
 
 STDIN = "-"
 HEAD_BYTES = 1 << 16

@@ -8,17 +8,26 @@ from typing import NamedTuple
 
 from spamnb.charsets import decode
 from spamnb.errors import UsageError
+from spamnb.message import HAM, SPAM, ColumnChoice, Message
 from spamnb.sources import files, maildir, takeout
 from spamnb.sources.compressed import Readable, Rejoined
 from spamnb.sources.files import STDIN, holds_mail, open_bytes, start_reading
-from spamnb.sources.message import HAM, SPAM, ColumnChoice, Message
 from spamnb.sources.not_mail import container_advice, is_table, is_table_name
 from spamnb.sources.reader import Reader
-from spamnb.sources.table import Table
 
 INDEX_LINE = re.compile(r"(\S+)[ \t]+(\S.*)")
 
-Item = Message | tuple[Table, str | None]
+
+class TableFile(NamedTuple):
+    """A table among the sources. It can be read only until the next source is asked for."""
+
+    path: str
+    head: bytes
+    rest: Readable
+    label: str | None
+
+
+Item = Message | TableFile
 
 
 class Source(NamedTuple):
@@ -70,7 +79,7 @@ class Sources(NamedTuple):
         elif label is None and not is_table(path, self.columns.names) and is_index(path, head):
             yield from self.indexed(path, io.BufferedReader(Rejoined(head, rest)).read())
         else:
-            yield Table(path, head, rest, self.columns.names), label
+            yield TableFile(path, head, rest, label)
 
     def indexed(self, path: str, data: bytes) -> Iterator[Message]:
         for label, target in index_rows(path, data):

@@ -10,10 +10,9 @@ from itertools import count
 from typing import TextIO
 
 from spamnb.charsets import codec_of, decode, is_plain_ascii
-from spamnb.rfc822 import MAX_MESSAGE_BYTES
+from spamnb.message import MAX_MESSAGE_BYTES, Message
 from spamnb.sources.compressed import Readable, Rejoined
 from spamnb.sources.files import STDIN, open_bytes, refuse_unless_text, start_reading
-from spamnb.sources.message import Message
 
 CHUNK_BYTES = 1 << 16
 

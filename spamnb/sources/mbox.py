@@ -6,7 +6,7 @@ Quoted ">From " lines stay as they are: neither tokens nor identity see the ">".
 import re
 from collections.abc import Iterator
 
-from spamnb.rfc822 import FIELD_NAME, HEADER, MAX_MESSAGE_BYTES
+from spamnb.message import FIELD_NAME, HEADER, MAX_MESSAGE_BYTES
 from spamnb.sources.compressed import Readable
 
 CHUNK_BYTES = 1 << 20

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from spamnb.errors import DataError, SpamnbError, from_os_error
+from spamnb.message import HAM, SPAM, Message
 from spamnb.sources import maildir, roles
 from spamnb.sources.files import STDIN, NotMailError, messages_in
 from spamnb.sources.folders import Walk
-from spamnb.sources.message import HAM, SPAM, Message
 
 
 def raise_it(error: SpamnbError) -> None:

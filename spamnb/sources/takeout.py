@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from spamnb.charsets import decode
 from spamnb.encoded_words import decode_words
 from spamnb.errors import UsageError
-from spamnb.rfc822 import EMPTY_LINE
+from spamnb.message import EMPTY_LINE, HAM, SPAM, Message
 from spamnb.sources import roles
-from spamnb.sources.message import HAM, SPAM, Message
 
 LABELS = re.compile(rb"(?m)^X-Gmail-Labels:(.*(?:\n[ \t].*)*)")
 HEADER_BYTES = 1 << 14

@@ -6,17 +6,17 @@ from contextlib import suppress
 from typing import Any
 from zlib import crc32
 
-from spamnb.bayes.feature_model import Categorical, FeatureModel, Gaussian
 from spamnb.bayes.model import Model, TopToken
 from spamnb.bayes.settings import Settings
 from spamnb.bayes.token_model import TokenModel
 from spamnb.errors import DataError, MissingError, from_os_error
 from spamnb.store.paths import has_store, open_private
-from spamnb.store.plain_data import NamesCodeError, load_plain, pack_array, unpack_array
+from spamnb.store.plain_data import NamesCodeError, load_plain
+from spamnb.store.weights import pack_weights, unpack_weights
+from spamnb.tables.packing import pack_features, unpack_features
 
 FORMAT = "spamnb model"
 FORMAT_VERSION = 1
-TOKEN_ARRAYS = ("hashes", "directory", "weights", "holders", "bias")
 
 
 def read_model(path: str) -> Model:
@@ -83,21 +83,11 @@ def pack(model: Model) -> dict[str, Any]:
         "settings": model.settings._asdict(),
         "labels": model.labels,
         "top_tokens": [token._asdict() for token in model.top_tokens],
-        "scorer": pack_scorer(model.scorer),
+        "scorer": pack_weights(model.scorer)
+        if isinstance(model.scorer, TokenModel)
+        else pack_features(model.scorer),
     }
     return data | {"check": check_of(data)}
-
-
-def pack_scorer(scorer: TokenModel | FeatureModel) -> dict[str, Any]:
-    if isinstance(scorer, TokenModel):
-        return scorer._asdict() | {name: pack_array(getattr(scorer, name)) for name in TOKEN_ARRAYS}
-    features = {
-        name: {"means": pack_array(feature.means), "variances": pack_array(feature.variances)}
-        if isinstance(feature, Gaussian)
-        else {"categories": feature.categories, "logs": pack_array(feature.logs)}
-        for name, feature in scorer.features.items()
-    }
-    return {"priors": pack_array(scorer.priors), "features": features}
 
 
 def unpack(data: dict[str, Any]) -> Model:
@@ -106,26 +96,13 @@ def unpack(data: dict[str, Any]) -> Model:
     return Model(
         Settings(**data["settings"]),
         data["labels"],
-        unpack_scorer(data["scorer"]),
+        (unpack_weights if "hashes" in data["scorer"] else unpack_features)(data["scorer"]),
         data["tokenizer_version"],
         tuple(TopToken(**token) for token in data["top_tokens"]),
         data["store"],
         data["revision"],
         data["fitted"],
     )
-
-
-def unpack_scorer(data: dict[str, Any]) -> TokenModel | FeatureModel:
-    if "hashes" in data:
-        arrays: dict[str, Any] = {name: unpack_array(data[name]) for name in TOKEN_ARRAYS}
-        return TokenModel(**data | arrays)
-    features: dict[str, Gaussian | Categorical] = {
-        name: Gaussian(unpack_array(feature["means"]), unpack_array(feature["variances"]))
-        if "means" in feature
-        else Categorical(feature["categories"], unpack_array(feature["logs"]))
-        for name, feature in data["features"].items()
-    }
-    return FeatureModel(unpack_array(data["priors"]), features)
 
 
 def check_of(data: dict[str, Any]) -> int:

@@ -10,9 +10,9 @@ from functools import lru_cache
 from itertools import islice
 from zlib import crc32
 
+from spamnb.arrays import BODY, HEADERS, LINKS, MARKUP, SENDER, SUBJECT
 from spamnb.charsets import encode
-from spamnb.groups import BODY, HEADERS, LINKS, MARKUP, SENDER, SUBJECT
-from spamnb.rfc822 import FIELD
+from spamnb.message import FIELD
 from spamnb.text.folding import SEAM, fold
 from spamnb.text.html import Page, read_html
 from spamnb.text.mime import Mail

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from spamnb.charsets import decode, is_plain_ascii
 from spamnb.encoded_words import decode_words
-from spamnb.rfc822 import FIELD_NAME
+from spamnb.message import FIELD_NAME
 
 MAX_FIELD_CHARACTERS = 32 << 10
 

@@ -10,7 +10,7 @@ import re
 from typing import NamedTuple
 
 from spamnb.charsets import UTF16_MARKS, decode, encode
-from spamnb.rfc822 import FIELD, HEADER, MAX_MESSAGE_BYTES
+from spamnb.message import FIELD, HEADER, MAX_MESSAGE_BYTES
 from spamnb.text.headers import (
     MESSAGE_END,
     PART_END,

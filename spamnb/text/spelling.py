@@ -4,8 +4,7 @@ import unicodedata
 
 import numpy as np
 
-from spamnb.arrays import Floats, Hashes, Indices
-from spamnb.groups import BODY
+from spamnb.arrays import BODY, Floats, Hashes, Indices
 from spamnb.text.fields import BODY_TEXT
 from spamnb.text.hashing import MAX_WORD_BYTES
 from spamnb.text.tokens import STEM_BYTES, Words

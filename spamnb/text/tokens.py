@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spamnb.arrays import Hashes, Indices, Tokens
-from spamnb.groups import BODY, BODY_PAIRS, GROUP_SHIFT, GROUPS
+from spamnb.arrays import BODY, BODY_PAIRS, GROUP_SHIFT, GROUPS, Hashes, Indices, Tokens
 from spamnb.text.fields import Fields
 from spamnb.text.hashing import FIRST_BYTES, OTHER_ODD, hash_words, mixed
 from spamnb.text.mime import Mail

@@ -7,12 +7,12 @@ import pytest
 from scipy.stats import binom, binomtest
 from sklearn.metrics import roc_auc_score
 
-from spamnb.api.learner import Learner
-from spamnb.api.session import configure, scratch_store
 from spamnb.bayes.settings import Settings
 from spamnb.evaluation import metrics, protocols, thresholds
 from spamnb.evaluation.datasets import Texts
-from spamnb.sources.message import Message
+from spamnb.message import Message
+from spamnb.training.learner import Learner
+from spamnb.training.session import configure, scratch_store
 from tests.support import CORPORA, MEETING, PRIZE, folder, mails, program, saved
 
 SAMPLE = ("--spam", CORPORA / "spam.mbox", "--ham", CORPORA / "ham.mbox")

@@ -8,12 +8,11 @@ import zipfile
 
 import pytest
 
-from spamnb.api.records import identified
 from spamnb.errors import DataError
 from spamnb.sources import mbox as mbox_module
 from spamnb.sources.reader import Reader
 from spamnb.store.records import compress as zstd
-from tests.support import SEPARATOR, files_in, folder, mail, maildir, mails, mbox, saved
+from tests.support import SEPARATOR, files_in, folder, identified, mail, maildir, mails, mbox, saved
 
 TRICKY = mail("one\n\nFrom Russia with love\nYear: 1963\n\nFrom 9:00 on\nPlace: here\n")
 MAILS = [*mails("spam", 2), TRICKY, *mails("ham", 2)]

@@ -9,7 +9,8 @@ import pytest
 
 import spamnb as api
 from spamnb import zstd
-from spamnb.api import classifier, records, refit
+from spamnb.classifying import classifier
+from spamnb.training import records, refit
 from tests.support import CORPORA, MEETING, PRIZE, Spamnb, mail, maildir, need
 
 VERSION_1 = Path(__file__).with_name("version1")

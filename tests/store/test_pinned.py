@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 
 import spamnb as api
-from spamnb.api.classifier import mail_of
-from spamnb.api.records import identified
 from spamnb.text.spelling import spellings_of
 from spamnb.text.tokens import Words
-from tests.support import Spamnb, mail
+from tests.support import Spamnb, identified, mail, mail_of
 
 VERSION_1 = Path(__file__).with_name("version1")
 PAGE = mail(

@@ -2,8 +2,7 @@ import random
 
 import pytest
 
-from spamnb.api.records import identified
-from tests.support import SEPARATOR, html, mail, tokens
+from tests.support import SEPARATOR, html, identified, mail, tokens
 
 
 def disguises(found):

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import spamnb
-from spamnb.api.classifier import mail_of
 from spamnb.text.fields import visible_text
 from spamnb.text.mime import Mail
 from spamnb.text.tokens import Words
+from tools.bench.stores import mail_of
 
 LEARNED_SHARE = 0.6
 PADDING_WORDS = 500

@@ -11,10 +11,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from spamnb import zstd
-from spamnb.api.classifier import mail_of
+from spamnb.message import Message
 from spamnb.sources.labelled import Source, Sources
 from spamnb.sources.reader import Reader
+from spamnb.text import reading
 from spamnb.text.fields import visible_text
+from spamnb.text.mime import Mail
 
 SEPARATOR = b"From sender@example.com Mon Mar  2 10:15:00 2026\n"
 PLIST = b'<?xml version="1.0"?>\n<plist><dict></dict></plist>\n'
@@ -57,6 +59,10 @@ def mbox(path: Path, mails: list[bytes], pack: Callable[[bytes], bytes] = bytes)
     quoted = (SEPARATOR + mail.replace(b"\nFrom ", b"\n>From ") + b"\n\n" for mail in mails)
     path.write_bytes(pack(b"".join(quoted)))
     return path
+
+
+def mail_of(data: bytes) -> Mail:
+    return reading.mail_of(Message("", data))
 
 
 def texts_of(mails: list[bytes]) -> list[str]:

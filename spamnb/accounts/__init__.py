@@ -1,0 +1,1 @@
+"""Whole accounts: learn from where their owner keeps each mail, and sort what arrives."""

@@ -1,1 +1,0 @@
-"""Learn, classify and explain: the one pipeline that every command calls."""

@@ -1,0 +1,1 @@
+"""Classify and explain with a saved model."""

@@ -1,0 +1,38 @@
+"""A message and its labels, and what mail looks like from outside.
+
+Sources and the parser must agree on the patterns. A delivery imports this before it holds the
+mail, so only the standard library is used.
+"""
+
+import re
+from typing import NamedTuple
+
+SPAM, HAM = "spam", "ham"
+MAX_LABELS = 100
+MAX_MESSAGE_BYTES = 10 << 20
+
+FIELD_NAME = rb"[!-9;-~]{1,100}[ \t]{0,10}:(?!//)"
+FIELD = re.compile(FIELD_NAME)
+# The start of a header block, up to the first of mail's usual headers.
+HEADER = re.compile(
+    rb"(?=%b)(?:.*\n(?!\r?\n|From [^:])){0,10000}?(?i:from|to|cc|subject|date|received|return-path"
+    rb"|delivered-to|message-id|reply-to|mime-version|content-type)[ \t]*:" % FIELD_NAME
+)
+EMPTY_LINE = re.compile(rb"\n\r?\n")
+
+
+class Message(NamedTuple):
+    source: str
+    data: bytes | str  # a string is text alone, and is never searched for headers
+    label: str | None = None
+
+
+class ColumnChoice(NamedTuple):
+    """The columns of a table that the user named."""
+
+    text: str | None = None
+    label: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self if name]

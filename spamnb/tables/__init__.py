@@ -1,0 +1,1 @@
+"""All about tables: reading them, guessing their columns, and models of features."""

@@ -1,0 +1,1 @@
+"""One run of training: gather the lessons, settle them, store them, and refit."""

@@ -1,0 +1,158 @@
+import pytest
+
+import spamnb as api
+from spamnb.accounts import learning as account_sync
+from spamnb.accounts import maildir as account
+from spamnb.accounts.learning import learn_accounts
+from spamnb.sources.reader import Reader
+from tests.support import files_in, maildir, mails
+
+SPAM, HAM = mails("spam", 6), mails("ham", 6)
+MARKED = b"X-Spamnb: spam probability=0.9990\n"
+
+
+class Account:
+    """One read ham and one unread spam to start with."""
+
+    def __init__(self, spamnb, root):
+        self.spamnb, self.inbox = spamnb, maildir(root, read=HAM[:1])
+        self.junk, self.archive = (
+            maildir(root / ".Junk", unread=SPAM[:1]),
+            maildir(root / ".Archive"),
+        )
+
+    def sync(self, *options):
+        """The numbers of spam and ham."""
+        self.spamnb("train", "-q", "--maildir", self.inbox, *options)
+        labels = self.spamnb.labels()
+        return labels.get("spam", 0), labels.get("ham", 0)
+
+    def file(self, message):
+        (path,) = (p for p in self.inbox.rglob("*.host*") if p.read_bytes().endswith(message))
+        return path
+
+    def move(self, message, to, flags=""):
+        self.file(message).rename(to / f"cur/moved{hash(message)}.host:2,{flags}")
+
+
+@pytest.fixture
+def box(spamnb, tmp_path):
+    return Account(spamnb, tmp_path / "Maildir")
+
+
+def test_each_folders_role(box, spamnb):
+    maildir(box.inbox, unread=HAM[1:2])
+    maildir(box.inbox / ".&2D0-", read=HAM[2:3])  # a name that is half a character
+    for name in (".Trash", ".Sent Items", ".Entw&APw-rfe", ".Trash.Old", ".Junk.Mistakes"):
+        maildir(box.inbox / name, read=HAM[3:4])
+    lines = [
+        " ".join(line.split()) for line in spamnb("train", "--maildir", box.inbox).out.splitlines()
+    ]
+    assert {"INBOX 2 ham, once read", "Junk 1 spam", "Entwürfe 1 left out (drafts)"} <= set(lines)
+    assert spamnb.labels() == {"ham": 2, "spam": 1}
+
+
+def test_it_asks_for_the_junk_folder_in_a_nested_layout(spamnb, tmp_path):
+    maildir(tmp_path / "a/Inbox", read=HAM[:2])
+    maildir(tmp_path / "a/Lists/Rubbish", read=SPAM[:1])
+    assert "--junk" in spamnb("train", "--maildir", tmp_path / "a", status=64).err
+    assert "no folder" in spamnb("train", "--maildir", tmp_path / "a", "--junk", "x", status=64).err
+    spamnb("train", "--maildir", tmp_path / "a", "--junk", "rubbish")
+    assert spamnb.labels() == {"ham": 2, "spam": 1}
+
+
+def test_options_correct_an_earlier_guess(box):
+    maildir(box.inbox / ".Odd", read=SPAM[1:3])
+    assert box.sync() == (1, 3)
+    assert box.sync("--junk", "Odd") == (3, 1)
+    assert box.sync("--exclude", "Odd") == (1, 1)
+
+
+def test_moves_correct_it_and_deleting_does_not(box):
+    assert box.sync() == (1, 1)
+    box.move(SPAM[0], box.inbox)
+    assert box.sync() == box.sync() == (0, 2)
+    box.move(HAM[0], box.junk)
+    assert box.sync() == (1, 1)
+    box.file(HAM[0]).unlink()
+    box.move(SPAM[0], maildir(box.inbox / ".Trash"), "S")
+    assert box.sync() == (1, 1)
+
+
+def test_it_never_learns_its_own_word(box):
+    maildir(box.junk, unread=[MARKED + SPAM[1], MARKED + HAM[1]])
+    assert box.sync() == (1, 1)
+    box.move(SPAM[1], box.junk, "S")
+    box.move(HAM[1], box.archive)
+    assert box.sync() == (2, 2)
+
+
+@pytest.mark.parametrize("by_path", [True, False])
+@pytest.mark.parametrize(("option", "held"), [("--spam", (2, 0)), ("--forget", (1, 0))])
+def test_a_direct_word_holds_until_the_mail_moves(box, spamnb, option, held, by_path):
+    box.sync()
+    spamnb("train", option, box.file(HAM[0]) if by_path else "-", stdin=HAM[0])
+    box.move(HAM[0], box.inbox, "FS")
+    assert box.sync() == box.sync() == held
+    box.move(HAM[0], box.archive, "S")
+    assert box.sync() == (1, 1)
+
+
+@pytest.mark.parametrize("by_path", [True, False])
+def test_a_direct_word_after_an_unseen_move_holds(box, spamnb, by_path):
+    box.sync()
+    box.move(HAM[0], box.archive, "S")
+    spamnb("train", "--spam", box.file(HAM[0]) if by_path else "-", stdin=HAM[0])
+    assert box.sync() == box.sync() == (2, 0)
+
+
+def test_a_mail_in_both_places_is_left_out(box):
+    maildir(box.archive, read=SPAM[:1])
+    assert box.sync() == (0, 1)
+
+
+def test_accounts_that_disagree_leave_the_mail_out(box, tmp_path):
+    other = maildir(tmp_path / "other", read=SPAM[:1])
+    maildir(other / ".Junk")
+    assert box.sync("--maildir", other) == box.sync("--maildir", other) == (0, 1)
+
+
+def test_a_folder_inside_a_named_junk_folder_is_no_guide(box):
+    maildir(box.inbox / ".Junk.False positives", read=HAM[1:])
+    assert box.sync("--junk", "Junk") == (1, 1)
+
+
+def test_since(box):
+    maildir(box.inbox, read=mails("ham", 2, 10, date="1 Jan 2020"))
+    assert box.sync("--since", "2025-01-01") == (1, 1)
+    assert box.sync() == (1, 3)
+
+
+def sync(box, expire=None):
+    with api.learning(box.spamnb.model) as learner:
+        learn_accounts(learner, Reader(), [str(box.inbox)], expire_days=expire)
+
+
+def test_nothing_new_means_nothing_read_or_written(box, monkeypatch):
+    box.sync()
+    before = box.spamnb.files()
+    seen = box.file(SPAM[0])
+    seen.rename(box.junk / f"cur/{seen.name}:2,S")
+    monkeypatch.setattr(account, "identified", None)
+    monkeypatch.setattr(Reader, "file", None)
+    sync(box)
+    assert box.spamnb.files() == before
+
+
+def test_expiry_keeps_enough(box, monkeypatch):
+    monkeypatch.setattr(account_sync, "KEPT_BY_EXPIRY", 2)
+    maildir(box.inbox, read=HAM[1:])
+    sync(box)
+    for path in files_in(box.inbox) + files_in(box.junk):
+        path.unlink()
+    sync(box, expire=30)
+    assert box.spamnb.labels() == {"ham": 6, "spam": 1}
+    later = account_sync.time.time() + 31 * 86400
+    monkeypatch.setattr(account_sync.time, "time", lambda: later)
+    sync(box, expire=30)
+    assert box.spamnb.labels() == {"ham": 2, "spam": 1}

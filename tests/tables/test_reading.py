@@ -1,0 +1,231 @@
+import csv
+import gzip
+import io
+import json
+import random
+
+import numpy as np
+import pytest
+
+from spamnb.errors import DataError, SpamnbError, UsageError
+from spamnb.message import ColumnChoice
+from spamnb.sources.files import start_reading
+from spamnb.tables.numbers import column_of
+from spamnb.tables.rows import labelled_features, labelled_texts
+from spamnb.tables.table import Table
+from tests.support import CORPORA, saved
+
+ROWS = [
+    ["spam", "Win £100 now, or never"],
+    ["ham", 'She said "café"; then left'],
+    ["ham", "see you\nat the door"],
+    ["spam", "text"],
+]
+
+
+def written(rows, **options):
+    text = io.StringIO()
+    csv.writer(text, **options).writerows(rows)
+    return text.getvalue()
+
+
+def table(data, name="table.csv"):
+    data = data if isinstance(data, bytes) else data.encode()
+    return Table(name, *start_reading(name, io.BytesIO(data)))
+
+
+def read(data, choice=None):
+    messages = labelled_texts(table(data), choice or ColumnChoice(), None)
+    return [[message.label, message.data] for message in messages]
+
+
+CLEAN = written([["label", "text"], *ROWS])
+NUMERIC = {"spam": 1, "ham": 0}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN,
+        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")),
+        gzip.compress(CLEAN.encode(), mtime=0),  # a timestamp would change the test's id
+        *(written([["Label", "TEXT"], *ROWS], delimiter=mark) for mark in ";\t|"),
+        written(ROWS),
+        written([["v1", "v2", "", ""], *([*row, "", ""] for row in ROWS)]),
+        written(
+            [["My export"], [], ["Made on Jan 2", " 2027"], ["class", "sms"], [], *ROWS, ["", ""]]
+        ),
+        written(
+            [["id", "message", "category"], *([n, t, k.upper()] for n, (k, t) in enumerate(ROWS))]
+        ),
+        written([["a", "b"], *([text, NUMERIC[label]] for label, text in ROWS)]),
+        CLEAN.replace("ham,", "Not Spam,"),
+        written([["text", "class", "type"], *([text, NUMERIC[k], "sms"] for k, text in ROWS)]),
+        written([["label", "text"], *ROWS[:2]])
+        + "\ufeff"
+        + written([["label", "text"], *ROWS[2:]]),
+        written(
+            [["email", "message", "label"], *([f"{'a' * 40}@example.com", t, k] for k, t in ROWS)]
+        ),
+        "sep=;\n" + written([["label", "text"], *ROWS], delimiter=";"),
+        "\n".join(json.dumps({"text": text, "label": NUMERIC[label]}) for label, text in ROWS),
+    ],
+    ids=lambda data: repr(data[:25]),
+)
+def test_as_people_save_it(data):
+    assert read(data) == ROWS
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "sport,the match was won\nnews,a vote was held\nnews,the bill has passed\n",
+        "win a free prize now\nemail\nsee you soon\n",
+        "20,,no\n21,5,no\n30,6,yes\n",
+        ",age,bought\n0,20,no\n1,21,no\n2,30,yes\n",
+        'label\ttext\nham\t"hello\nspam\the is 6"\nham\ta\tb\n',
+    ],
+)
+def test_no_row_is_taken_for_a_title_or_swallowed(data):
+    assert len(list(table(data).rows())) == 3
+
+
+def test_subjects_are_read_unless_the_text_is_named():
+    data = "subject,body,label\nYou won,claim it now,spam\nLunch,see you there,ham\n"
+    assert read(data)[0] == ["spam", "You won\nclaim it now"]
+    assert read(data, ColumnChoice("body"))[0] == ["spam", "claim it now"]
+
+
+def test_a_subject_that_is_the_label_is_not_read():
+    assert read("text,subject\nadd it up,maths\nwho won,history\n")[0] == ["maths", "add it up"]
+
+
+def test_one_column_with_unquoted_commas():
+    lines = ["Win cash now,call today", "Hi,you have been chosen", "Dear user,pay up"]
+    messages = labelled_texts(table("\n".join(["message", *lines])), ColumnChoice(), "spam")
+    assert [message.data for message in messages] == lines
+    assert read("SMS\n" + written(ROWS)) == ROWS
+
+
+def test_tabs_with_no_quoting():
+    rows = [["ham", '"Hello'], ["spam", "win"], ["ham", 'bye"'], ["ham", "ok"]]
+    assert read("".join(f"{label}\t{text}\n" for label, text in rows)) == rows
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (CLEAN + 'ham,"never closed\nspam,x\n', "row 7"),
+        (CLEAN + "spma,oops\n", "row 7: the label 'spma'"),
+        ("v1,v2\nham.,see you at the door\nham,ok\nspam,win\n", "row 2: the label 'ham.'"),
+        (CLEAN + ",oops\n", "row 7: no label"),
+        ("text,label\n" + "win,1\nhi,0\n" * 3 + "oops,11\n", "row 8: the label '11'"),
+        ("text,label\n" + "win,1\nhi,0\n" * 3 + "win,1,0\n", "row 8: 3 cells"),
+        ("category,text,spam\nads,win it,1\nhome,hi mum,0\n", "--label-column"),
+        ("label,a,b\nspam,one two,six ten\nham,red cat,big dog\n", "--text-column"),
+        ('{"text": "a", "label": "ham"}\n[1]\n', "row 2"),
+        (b"PK\x03\x04" + bytes(40), "save it as CSV"),
+    ],
+)
+def test_the_cause_is_named(data, cause):
+    with pytest.raises((DataError, UsageError), match=cause):
+        read(data)
+
+
+def test_the_label_of_a_feature_table():
+    def labels(header, rows):
+        return labelled_features(table(header + rows * 5), ColumnChoice(), None).label_names
+
+    assert labels("a,b,play\n", "1,x,Oui\n2,y,OUI\n3,z,café\n4,z,cafe\u0301\n") == ["Oui", "café"]
+    assert labels("label,a,b\n", "p,1,x\nq,2,y\n") == ["p", "q"]
+    for header, rows in [
+        ("play,outlook\n", "yes,sun\nno,rain\nno,fog\n"),
+        ("a,play,note\n", "1,p,checked\n2,q,checked\n"),
+        ("class,survived\n", "first,1\nthird,0\n"),
+    ]:
+        with pytest.raises(UsageError, match="--label-column"):
+            labels(header, rows)
+
+
+def test_columns_by_name_or_number():
+    data = "label,a,b\nspam,one two,six ten\nham,red cat,big dog\n"
+    assert read(data, ColumnChoice("B")) == read(data, ColumnChoice("3", "1"))
+    assert read(data, ColumnChoice("B")) == [["spam", "six ten"], ["ham", "big dog"]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "expected"),
+    [
+        (["1.5", " 2 ", "", "-3e2"], ",", [1.5, 2, np.nan, -300]),
+        (["1,5", "1,234", "2.000,25"], ",", [1.5, 1.234, 2000.25]),
+        (["1,234", "7"], ";", [1.234, 7]),
+        (["1,234.5", "19,000"], ",", [1234.5, 19000]),
+        (["19 000", "1\u00a0200,5"], ";", [19000, 1200.5]),
+    ],
+)
+def test_numbers(cells, separator, expected):
+    column = column_of(cells, range(len(cells)), "", separator)
+    np.testing.assert_array_equal(column.as_numbers(), expected)
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "cause"),
+    [
+        (["7", "19,000"], ",", "thousands or decimals"),
+        (["7", "19.000"], ";", "thousands or decimals"),
+        (["7", "nan"], ",", "not a number"),
+        (["7", "1e999"], ",", "not a number"),
+    ],
+)
+def test_doubtful_numbers(cells, separator, cause):
+    with pytest.raises(DataError, match=f"row 3: .*{cause}"):
+        column_of(cells, [2, 3], "row {}", separator).as_numbers()
+
+
+def test_mutated_tables_give_rows_or_an_error():
+    chance = random.Random(4)
+    seeds = [CLEAN, (CORPORA / "loans.csv").read_text()[:300], '{"text": "a", "label": 1}\n']
+    outcomes = set()
+    for _ in range(1000):
+        data = list(chance.choice(seeds))
+        for _ in range(chance.randrange(8)):
+            at = chance.randrange(len(data) + 1)
+            data[at : at + chance.randrange(30)] = chance.choice('",;\t\n\r1.{é')
+        reader = chance.choice([labelled_texts, labelled_features])
+        try:
+            reader(table("".join(data)), ColumnChoice(), None)
+            outcomes.add("read")
+        except SpamnbError:
+            outcomes.add("refused")
+    assert outcomes == {"read", "refused"}
+
+
+@pytest.mark.parametrize(("name", "ham"), [("SMSSpamCollection", 4827), ("spam.csv", 4825)])
+def test_sms_loads_whole(spamnb, corpus, name, ham):
+    spamnb("train", corpus("sms") / name)
+    assert spamnb.labels() == {"ham": ham, "spam": 747}
+
+
+def test_a_table_counts_whole_and_replaces_itself(spamnb, tmp_path):
+    path = saved(tmp_path / "a.csv", "label,text\nspam,win\nspam,win\nham,hi\n")
+    copy = saved(tmp_path / "b.csv", path.read_bytes())
+    spamnb("train", path, copy)
+    assert spamnb.labels() == {"ham": 1, "spam": 2}
+    spamnb("train", "--forget", copy)
+    spamnb("train", path)
+    spamnb("train", saved(path, "label,text\nspam,win\nham,hi\nham,bye\n"))
+    assert spamnb.labels() == {"ham": 2, "spam": 1}
+    spamnb("train", saved(copy, "label,text\nspam,win\n"))
+    assert spamnb.labels() == {"ham": 2, "spam": 2}
+
+
+def test_a_label_on_the_command_line(spamnb, tmp_path):
+    refused = spamnb("train", "--spam", saved(tmp_path / "own.csv", CLEAN), status=64)
+    assert "labels of its own" in refused.err
+    spamnb("train", "--spam", saved(tmp_path / "bare.csv", "text\nwin now\nfree, today\n"))
+    assert spamnb.labels() == {"spam": 2}
+
+
+@pytest.mark.parametrize("name", ["purchases", "loans", "weather"])
+def test_features_are_not_taken_for_text(spamnb, name):
+    assert "--kind mixed" in spamnb("train", CORPORA / f"{name}.csv", status=64).err
