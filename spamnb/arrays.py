@@ -3,13 +3,15 @@
 import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 # The parts of a message that evidence comes from.
-GROUPS = ("subject", "sender", "other headers", "body", "body", "links", "markup")
-SUBJECT, SENDER, HEADERS, BODY, BODY_PAIRS, LINKS, MARKUP = range(len(GROUPS))
+GROUPS = ("subject", "sender", "other headers", "body", "body", "links", "markup", "unseen text")
+# UNSEEN is for what a reader does not see. Its tokens can count only toward spam.
+SUBJECT, SENDER, HEADERS, BODY, BODY_PAIRS, LINKS, MARKUP, UNSEEN = range(len(GROUPS))
 
 # A token and a message's number pack into one uint64, so one sort does all the bookkeeping.
 TOKEN_BITS = 42
@@ -46,6 +48,14 @@ class Tokens(NamedTuple):
     def keys(self, repeats: bool) -> Hashes:
         """Token and message in one integer, sorted by token."""
         return in_order(self.hashes << np.uint64(MESSAGE_BITS) | self.owners, repeats)
+
+
+def body_checksum(packed: bytes) -> int:
+    """Equal for messages with the same body tokens. Without a body it covers all the tokens."""
+    hashes = Tokens.unpacked([packed]).hashes
+    groups = hashes >> np.uint64(GROUP_SHIFT)
+    body = hashes[(groups == BODY) | (groups == BODY_PAIRS)]
+    return crc32((body if len(body) else hashes).astype("<u8").tobytes())
 
 
 def in_order(keys: Hashes, repeats: bool) -> Hashes:

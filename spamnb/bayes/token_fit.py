@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.arrays import GROUPS, Floats, Indices
+from spamnb.arrays import GROUPS, UNSEEN, Floats, Indices, Mask
 from spamnb.bayes.calibration import calibrate
-from spamnb.bayes.index import Block, Index, Postings
+from spamnb.bayes.index import Block, Index
 from spamnb.bayes.settings import Settings
 from spamnb.bayes.token_model import TokenModel, damping, sizes
 
@@ -19,10 +20,25 @@ SAFE_MARGIN = 0.6
 SHORT_MESSAGE = 20
 
 
-def fit_tokens(index: Index, settings: Settings) -> TokenModel:
+class Fit(NamedTuple):
+    scorer: TokenModel
+    is_doubted: Mask  # by message: its label is more likely wrong than right, so it was left out
+
+
+def fit_tokens(
+    index: Index, settings: Settings, is_correction: Mask, arrived: Floats, *, is_spam_filter: bool
+) -> Fit:
+    """The arrays are by message, in the index's order.
+
+    `arrived` is in seconds since 1970, or NaN. `is_spam_filter` says that label 0 is ham and
+    label 1 is spam.
+    """
+    nothing = np.zeros(len(index.labels), bool)
     if index.label_count < 2:
-        return TokenModel.empty()
-    return (fit_textbook if settings.plain else fit_reweighted)(index, settings)
+        return Fit(TokenModel.empty(), nothing)
+    if settings.plain:
+        return Fit(fit_textbook(index, settings), nothing)
+    return Fit(fit_reweighted(index, settings, is_spam_filter), nothing)
 
 
 def fit_textbook(index: Index, settings: Settings) -> TokenModel:
@@ -47,7 +63,7 @@ def fit_textbook(index: Index, settings: Settings) -> TokenModel:
     return model._replace(bias=bias[1:] - bias[0], counts_repeats=not is_bernoulli)
 
 
-def fit_reweighted(index: Index, settings: Settings) -> TokenModel:
+def fit_reweighted(index: Index, settings: Settings, is_spam_filter: bool) -> TokenModel:
     """Count again and again, each time giving more weight to the messages that were hard."""
     is_bernoulli = settings.kind == "bernoulli"
     alpha = np.float32(settings.smoothing(2 if is_bernoulli else index.vocabulary))
@@ -57,15 +73,23 @@ def fit_reweighted(index: Index, settings: Settings) -> TokenModel:
     for round_number in range(ROUNDS + 1):
         weights, total = balanced(hardness * brevity, index.labels)
         likelihood = partial(log_likelihood, alpha=alpha, total=total if is_bernoulli else None)
-        leads = leave_one_out(index, weights, likelihood)
+        leads = leave_one_out(index, weights, likelihood, is_spam_filter)
         if round_number < ROUNDS:
             hardness += np.clip(1 - leads.min(axis=1) / SAFE_MARGIN, 0, 1)
     scores = np.zeros((len(leads), index.label_count))
     rivals = (index.labels[:, None] + np.arange(1, index.label_count)) % index.label_count
     np.put_along_axis(scores, rivals, -leads, axis=1)
     slope, bias = calibrate(scores, index.labels)
-    model = assemble(index, lambda block: likelihood(block.counts(index.label_count, weights)))
-    return model._replace(bias=bias, slope=slope, is_damped=True)
+
+    def logs(block: Block) -> Floats:
+        found = likelihood(block.counts(index.label_count, weights))
+        if block.group == UNSEEN:
+            found[:, 1:] = (
+                np.maximum(found[:, 1:], found[:, :1]) if is_spam_filter else found[:, :1]
+            )
+        return found
+
+    return assemble(index, logs)._replace(bias=bias, slope=slope, is_damped=True)
 
 
 def balanced(weights: Floats, labels: Indices) -> tuple[Floats, float]:
@@ -82,27 +106,30 @@ def log_likelihood(
     return logs if total is None else logs - np.log(np.maximum(total - counts, 0) + alpha)
 
 
-def leave_one_out(index: Index, weights: Floats, likelihood: partial[Floats]) -> Floats:
+def leave_one_out(
+    index: Index, weights: Floats, likelihood: partial[Floats], is_spam_filter: bool
+) -> Floats:
     """By message and rival label: its own label's lead, had the message not been learned."""
     sums = np.zeros((index.label_count, len(GROUPS), len(weights)))
     work = partial(block_leads, labels=index.label_count, weights=weights, likelihood=likelihood)
-    results = index.map(work, [block.shared for block in index.blocks])
-    for block, result in zip(index.blocks, results, strict=True):
+    blocks = [block for block in index.blocks if is_spam_filter or block.group != UNSEEN]
+    for block, result in zip(blocks, index.map(work, blocks), strict=True):
         sums[:, block.group] += result
     leads: Floats = (sums[1:] * damping(sums[0])).sum(axis=1).T
     return leads
 
 
-def block_leads(
-    postings: Postings, labels: int, weights: Floats, likelihood: partial[Floats]
-) -> Floats:
+def block_leads(block: Block, labels: int, weights: Floats, likelihood: partial[Floats]) -> Floats:
     """By message: its evidence in this block, then its lead over each rival."""
+    postings = block.shared
     messages, slots = postings.messages.astype(np.intp), postings.slots.astype(np.intp)
     own_weights = weights.take(messages)
     counts = postings._replace(slots=slots).counts(labels, own_weights)
     own = likelihood(counts.take(slots), left_out=own_weights.astype(np.float32))
     logs = likelihood(counts)
     leads = [own - np.roll(logs, -shift, axis=1).take(slots) for shift in range(1, labels)]
+    if block.group == UNSEEN:
+        leads = [np.where(slots % 2, np.maximum(leads[0], 0), np.minimum(leads[0], 0))]
     return np.array([np.bincount(messages, own, len(weights)) for own in (sizes(leads), *leads)])
 
 

@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Iterator
-from zlib import crc32
 
 import numpy as np
 
-from spamnb.arrays import BODY, BODY_PAIRS, GROUP_SHIFT, Indices, Tokens
+from spamnb.arrays import Indices, Tokens, body_checksum
 from spamnb.bayes.index import Index
 from spamnb.bayes.settings import Settings
 from spamnb.bayes.token_fit import fit_tokens
 from spamnb.bayes.token_model import TokenModel
+from spamnb.message import HAM, SPAM
 from spamnb.store.records import unpack_mail
 from spamnb.store.training import TrainingStore
 from spamnb.tables.columns import Columns
@@ -20,7 +20,6 @@ from spamnb.training.examples import all_features, numbered_labels, retokenized
 from spamnb.training.records import tokenizer_of
 
 MESSAGES_AT_ONCE = 1024
-BODY_RANGE = np.array([BODY << GROUP_SHIFT, BODY_PAIRS + 1 << GROUP_SHIFT], np.uint64)
 
 
 class Texts:
@@ -40,7 +39,13 @@ class Texts:
 
     def fit(self, rows: Indices, labels: Indices, count: int) -> TokenModel:
         packed = enumerate(map(self.tokens.__getitem__, rows.tolist()))
-        return fit_tokens(Index(packed, labels, count), self.settings)
+        return fit_tokens(
+            Index(packed, labels, count),
+            self.settings,
+            np.zeros(len(rows), bool),
+            np.full(len(rows), np.nan),
+            is_spam_filter=self.names == [HAM, SPAM],
+        ).scorer
 
     def evidence(self, rows: Indices) -> Iterator[Tokens]:
         for at in range(0, len(rows), MESSAGES_AT_ONCE):
@@ -48,12 +53,7 @@ class Texts:
 
     def families(self) -> Indices:
         """Messages with the same subject and body have the same number, whoever they went to."""
-        numbers = []
-        for packed in self.tokens:
-            tokens = np.frombuffer(packed, "<u8")
-            start, end = (8 * tokens.searchsorted(BODY_RANGE)).tolist()
-            numbers.append(crc32(packed[start:end] or packed))
-        return np.array(numbers, np.int64)
+        return np.array(list(map(body_checksum, self.tokens)), np.int64)
 
     def in_order_of_arrival(self) -> Indices:
         """By date; without dates, in the order given."""

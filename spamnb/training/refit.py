@@ -10,6 +10,7 @@ from spamnb.bayes.model import Model, TopToken
 from spamnb.bayes.token_fit import evidence_of, fit_tokens
 from spamnb.bayes.token_model import TokenModel, with_first_label
 from spamnb.errors import MissingError
+from spamnb.message import HAM, SPAM
 from spamnb.store.database import refit_lock
 from spamnb.store.model_file import read_model, write_model
 from spamnb.store.records import unpack_mail
@@ -58,7 +59,13 @@ def fit(store: TrainingStore) -> Model:
         numbers = {row: number for number, (row, _) in enumerate(rows)}
         packed = ((numbers[row], tokens) for row, tokens in store.all_tokens())
         index = Index(packed, labels, len(names))
-    scorer = fit_tokens(index, settings)
+    scorer = fit_tokens(
+        index,
+        settings,
+        np.zeros(len(rows), bool),
+        np.full(len(rows), np.nan),
+        is_spam_filter=names == [HAM, SPAM],
+    ).scorer
     chosen = most_telling(scorer)
     # Hashes cannot be read back, so each is spelled from a message that holds it.
     ids = {rows[index.first_holder(int(scorer.hashes[row]))][0] for row, _, _ in chosen}
