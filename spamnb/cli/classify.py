@@ -4,9 +4,7 @@ import click
 
 from spamnb.classifying.classifier import Classifier
 from spamnb.cli import options
-from spamnb.cli.main import Delivery
 from spamnb.cli.output import note
-from spamnb.delivery.splice import header_line
 from spamnb.errors import MissingError, UsageError
 
 
@@ -21,9 +19,7 @@ from spamnb.errors import MissingError, UsageError
 @click.option("--passthrough", is_flag=True, help="Copy the mail, adding an X-Spamnb header.")
 @options.files_from
 @options.columns
-@click.pass_obj
 def classify(
-    delivery: Delivery | None,
     sources: tuple[str, ...],
     model: str | None,
     as_json: bool,
@@ -36,7 +32,7 @@ def classify(
     files_from: tuple[str, ...],
     text_column: str | None,
     label_column: str | None,
-) -> int:
+) -> int | Classifier:
     """Print the verdict, probability of spam and source of each message.
 
     SRC is a message, an mbox, a Maildir, a folder or a table. With none, standard input is read.
@@ -64,11 +60,10 @@ def classify(
             raise
         note(str(error))
         classifier = Classifier.untrained(spam_threshold, ham_threshold)
-    if delivery:
-        mail, hand_over = delivery
-        result = classifier.classify(mail)
-        hand_over(header_line(result.verdict, result.probability))
-        return 0
+    if passthrough:
+        if not classifier.judge.is_spam_filter or classifier.model.settings.reads_features:
+            raise UsageError("this model is not a filter of spam and ham; choose one with -m")
+        return classifier  # to cli/entry.py, which holds the mail
     from spamnb.cli import bulk, inputs, results
 
     writer = (

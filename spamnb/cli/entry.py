@@ -6,11 +6,17 @@ import sys
 from contextlib import suppress
 from io import BufferedReader
 
-from spamnb.delivery.splice import PIECE_BYTES, spliced
+from spamnb.delivery.splice import PIECE_BYTES, header_line, spliced
 from spamnb.message import MAX_MESSAGE_BYTES
 
 TRY_AGAIN = 75
-MEANT_AS_PASSTHROUGH = ("--pa", "--ps", "-pas")
+# What follows one of these is a name of the user's choosing, whatever it looks like. -m is not
+# among them: `-m --passthrough` is a delivery whose `$MODEL` was empty.
+OPTIONS_WITH_A_NAME = (
+    "--exclude --files-from --junk --label --label-column --password-command --report --socket"
+    " --text-column --to --unsure-to --users"
+).split()
+DASHES = "-–—"  # web pages and word processors turn two hyphens into one of the others
 REUSED_BYTES = 16 << 20
 
 
@@ -32,8 +38,23 @@ def main() -> None:
 
 def is_delivery(arguments: list[str]) -> bool:
     """A mistyped --passthrough counts too. Someone at a terminal who asks for help does not."""
-    is_meant = any(argument.lower().startswith(MEANT_AS_PASSTHROUGH) for argument in arguments)
-    return is_meant and not ({"--help", "-h"} & set(arguments) and os.isatty(0))
+    if {"--help", "-h"} & set(arguments) and os.isatty(0):
+        return False
+    options, words = [], iter(arguments)
+    while (word := next(words, "--")) != "--":
+        if word in OPTIONS_WITH_A_NAME:
+            next(words, None)
+        elif word.startswith(tuple(DASHES)):
+            options.append(word.lstrip(DASHES).partition("=")[0].lower())
+    return "passthrough" in options or any(map(is_mistyped_passthrough, options))
+
+
+def is_mistyped_passthrough(option: str) -> bool:
+    """Cut short, as `pass`, or nearly right, as `passthru`. `password` is neither."""
+    from difflib import get_close_matches
+
+    is_cut_short = len(option) > 1 and "passthrough".startswith(option)
+    return is_cut_short or bool(get_close_matches(option, ["passthrough"], cutoff=0.7))
 
 
 def deliver(arguments: list[str]) -> int:
@@ -59,11 +80,14 @@ def deliver(arguments: list[str]) -> int:
 def header_for(arguments: list[str], head: bytes) -> bytes | None:
     sys.stdout = sys.stderr  # nothing but the mail may reach standard output
     try:
-        from spamnb.cli.main import run
+        from spamnb.classifying.classifier import Classifier
+        from spamnb.cli.main import outcome_of
 
-        headers: list[bytes] = []
-        run(arguments, delivery=(head, headers.append))
-        return headers[0] if headers else None
+        classifier = outcome_of(arguments)
+        if not isinstance(classifier, Classifier):  # the command has said what is wrong
+            return None
+        result = classifier.classify(head)
+        return header_line(result.verdict, result.probability)
     except BaseException as error:  # a Rust panic is no Exception
         complain(f"{error!r}; the mail goes on unfiltered, so reinstall spamnb")
         return None

@@ -3,7 +3,6 @@
 import io
 import os
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 
@@ -16,9 +15,6 @@ from spamnb.errors import SpamnbError, UsageError, from_os_error
 COMMANDS = ("train", "classify", "explain", "evaluate", "info", "sort", "serve")
 BOGOFILTER_ERROR = 3
 INTERRUPTED, PIPE_CLOSED = 130, 141
-
-# The start of the mail that --passthrough holds, and where to hand its header.
-Delivery = tuple[bytes, Callable[[bytes], None]]
 
 
 class Commands(click.Group):
@@ -55,24 +51,26 @@ def spamnb() -> None:
     """
 
 
-def run(arguments: list[str], delivery: Delivery | None = None) -> int:
+def run(arguments: list[str]) -> int:
     """The exit status."""
-    status = status_of(arguments, delivery)
+    outcome = outcome_of(arguments)
+    status = outcome if isinstance(outcome, int) else UsageError.status
     return (
         BOGOFILTER_ERROR if "--exit-status" in arguments and status > BOGOFILTER_ERROR else status
     )
 
 
-def status_of(arguments: list[str], delivery: Delivery | None) -> int:
+def outcome_of(arguments: list[str]) -> object:
+    """An exit status, or the classifier that `classify --passthrough` has opened."""
     error: SpamnbError
     try:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(
                 errors="backslashreplace", write_through=False, line_buffering=sys.stdout.isatty()
             )
-        status = spamnb.main(arguments or ["--help"], "spamnb", standalone_mode=False, obj=delivery)
+        outcome = spamnb.main(arguments or ["--help"], "spamnb", standalone_mode=False)
         sys.stdout.flush()
-        return int(status or 0)
+        return outcome or 0
     except BrokenPipeError:
         return PIPE_CLOSED
     except click.UsageError as wrong:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from io import BufferedIOBase, BytesIO
 
 PIECE_BYTES = 1 << 16
-OWN_HEADER = re.compile(rb"x-spamnb[ \t]*:", re.IGNORECASE)
+OWN_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?x-spamnb[ \t]*:", re.IGNORECASE)  # even after a BOM
 ENVELOPE = re.compile(rb"From (?![ \t]*:).*\n")
 
 

@@ -6,9 +6,11 @@ import sys
 
 import pytest
 
+from spamnb.cli.entry import is_delivery
 from spamnb.delivery import splice
-from tests.support import COMMAND, MEETING, PRIZE, SEPARATOR, saved
+from tests.support import COMMAND, CORPORA, MEETING, PRIZE, SEPARATOR, saved
 
+BOM = b"\xef\xbb\xbf"
 FORGED = b"x-SPAMNB : ham\n\tprobability=0\n"
 
 
@@ -28,6 +30,7 @@ def marked(spamnb, message, **options):
         (b"", b"@\n"),
         (b"To: \0\xff\n\n\0", b"@\nTo: \0\xff\n\n\0"),
         (FORGED + b"To: a\n" + FORGED + b"\n" + FORGED, b"@\nTo: a\n\n" + FORGED),
+        (BOM + FORGED + b"To: a\n\n", b"@\nTo: a\n\n"),
         (b"To: a\n\r\n" + FORGED + b"\nx", b"@\nTo: a\n\r\n\nx"),
         (
             b"X-Spamnb-Other: a\nTo: b\n X-Spamnb: c\n\n",
@@ -86,6 +89,7 @@ def test_no_model_yet(spamnb):
         "classify --passthrough file.eml",
         "classify --passthrough --spam-threshold 7",
         "classify --passthrough -m /",
+        "classify -m --passthrough",
         f"classify --passthrough -m {COMMAND}",
     ],
 )
@@ -93,6 +97,45 @@ def test_a_wrong_call_gives_the_original(arguments):
     done = subprocess.run([COMMAND, *arguments.split()], input=FORGED + PRIZE, capture_output=True)
     assert (done.returncode, done.stdout) == (75, FORGED + PRIZE)
     assert done.stderr
+
+
+@pytest.mark.parametrize(
+    "option",
+    "--pass --passthru --pass-through -passthrough --PassThrough --psasthrough --pastrough"
+    " --passthrough=yes –passthrough".split(),
+)
+def test_a_mistyped_option_is_still_a_delivery(option):
+    assert is_delivery(["classify", "-m", "model", option])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "train --password-command x",
+        "train --password x",
+        "train --path x",
+        "classify -- -pastor.eml",
+        "classify -- --passthrough",
+        "classify passthrough",
+        "classify -m -past.joblib",
+        "train --maildir x --exclude --passthrough",
+        "serve -p 783",
+    ],
+)
+def test_nothing_else_is_a_delivery(arguments):
+    assert not is_delivery(arguments.split())
+
+
+def test_a_file_with_a_name_like_the_option(sample, tmp_path):
+    saved(tmp_path / "-pastor.eml", PRIZE)
+    assert sample("classify", "--", "-pastor.eml", cwd=tmp_path).out.startswith("spam\t")
+
+
+@pytest.mark.parametrize("table", ["topics.csv", "loans.csv --kind mixed"])
+def test_a_model_that_is_no_spam_filter_is_refused(spamnb, table):
+    spamnb("train", *table.split(), cwd=CORPORA)
+    done = spamnb("classify", "--passthrough", stdin=PRIZE, status=75)
+    assert done.stdout == PRIZE and "not a filter of spam" in done.err
 
 
 @pytest.mark.parametrize(
