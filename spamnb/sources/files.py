@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from spamnb.errors import DataError
 from spamnb.message import HEADER, MAX_MESSAGE_BYTES, Message
+from spamnb.rights import open_as_owner
 from spamnb.sources import emlx, maildir, not_mail
 from spamnb.sources.compressed import MARKS, Expanded, Readable, drain
 from spamnb.sources.mbox import Mbox, is_mbox
@@ -24,13 +25,17 @@ class NotMailError(DataError):
     """An error for a file that was named; in a folder, such a file is skipped."""
 
 
+class ClosedStoreError(DataError):
+    """Mail in a form that cannot be read. The files beside it will be the same."""
+
+
 def open_bytes(path: str) -> AbstractContextManager[BinaryIO]:
     if path == STDIN:
         return nullcontext(sys.stdin.buffer)
     try:
-        return open(path, "rb", HEAD_BYTES)
+        return open(path, "rb", HEAD_BYTES, opener=open_as_owner)
     except FileNotFoundError:
-        return open(maildir.renamed(path), "rb")
+        return open(maildir.renamed(path), "rb", opener=open_as_owner)
 
 
 def start_reading(path: str, file: BinaryIO) -> tuple[bytes, Readable]:
@@ -106,6 +111,8 @@ def numbered(
 
 
 def refuse_unless_text(path: str, head: bytes, is_named: bool) -> None:
+    if advice := not_mail.closed_store_advice(head):
+        raise ClosedStoreError(f"{path} {advice}")
     if advice := not_mail.container_advice(head):
         raise NotMailError(f"{path} {advice}")
     is_stray = not is_named and not_mail.is_kept_beside_mail(path)

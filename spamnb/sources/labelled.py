@@ -90,7 +90,7 @@ class Sources(NamedTuple):
     def labelled_folder(self, folder: str, real: set[str]) -> Iterator[Message]:
         inside = {name.lower(): os.path.join(folder, name) for name in sorted(os.listdir(folder))}
         if os.path.isfile(index := inside.get("index", "")):
-            with open(index, "rb") as file:
+            with open_bytes(index) as file:
                 yield from self.indexed(index, file.read())
         elif SPAM in inside and HAM in inside:
             for label in (SPAM, HAM):

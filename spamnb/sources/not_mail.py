@@ -13,9 +13,18 @@ CONTAINERS = (
     (257, b"ustar", "is a tar archive; unpack it with `tar xf`, and name the folder"),
     (0, b"!BDN", "is an Outlook .pst file; convert it with `readpst -r`, and name the folder"),
     (0, b"\xd0\xcf\x11\xe0", "looks like an Outlook .msg file; convert it with `msgconvert`"),
-    (0, b"\x04\x22\x4d\x18", "is compressed with lz4; decompress it with `lz4 -d`"),
-    (0, b"Dovecot-LZ4", "is in Dovecot's lz4 format; export it with `doveadm backup`"),
 )
+FROM_DOVECOT = (
+    "read the account with --imap, or export it with `doveadm -o plugin/zlib_save="
+    " -o plugin/mail_crypt_save_version=0 backup -u USER maildir:FOLDER`"
+)
+# How the files of a store that spamnb cannot read begin, and what to say.
+CLOSED_STORES = {
+    rb"CRYPTED\x03\x07": f"is encrypted by Dovecot; {FROM_DOVECOT}",
+    rb"Dovecot-LZ4": f"is in Dovecot's lz4 format; {FROM_DOVECOT}",
+    rb"[12] M[0-9a-f]+ C[0-9a-f]+\s*\n\x01\x02": f"is in Dovecot's dbox format; {FROM_DOVECOT}",
+    rb"\x04\x22\x4d\x18": "is compressed with lz4; decompress it with `lz4 -d`",
+}
 OTHER_MARKS = (b"%PDF-", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"// <!-- <mdb:mork")
 STORES_OWN = r"dovecot[.-].*|subscriptions|maildirfolder|table_of_contents|(?:filter|junk)log\.html"
 STORES_OWN += r"|\.DS_Store|\.mh_sequences|\.uidvalidity|.*\.(?:msf|dat|plist|lock|emlxpart)"
@@ -24,8 +33,13 @@ BESIDE_MAIL = (
 )
 
 
+def closed_store_advice(head: bytes) -> str:
+    return next((advice for start, advice in CLOSED_STORES.items() if re.match(start, head)), "")
+
+
 def container_advice(head: bytes) -> str:
-    return next((advice for at, mark, advice in CONTAINERS if head.startswith(mark, at)), "")
+    found = (advice for at, mark, advice in CONTAINERS if head.startswith(mark, at))
+    return next(found, closed_store_advice(head))
 
 
 def is_binary(head: bytes) -> bool:

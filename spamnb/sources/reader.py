@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from spamnb.errors import DataError, SpamnbError, from_os_error
 from spamnb.message import HAM, SPAM, Message
 from spamnb.sources import maildir, roles
-from spamnb.sources.files import STDIN, NotMailError, messages_in
+from spamnb.sources.files import STDIN, ClosedStoreError, NotMailError, messages_in
 from spamnb.sources.folders import Walk
 
 
@@ -25,6 +25,7 @@ class Reader:
         self.note, self.fail = note, fail
         self.skipped: Counter[str] = Counter()
         self.failures = 0
+        self.closed_folders: set[str] = set()
 
     def messages(
         self, source: str, label: str | None = None, others: Collection[str] = ()
@@ -58,6 +59,11 @@ class Reader:
                     yield message
                 else:
                     self.skipped["deleted"] += 1
+        except ClosedStoreError as error:
+            folder = maildir.owning(os.path.dirname(path)) or os.path.dirname(path)
+            if is_named or folder not in self.closed_folders:
+                self.closed_folders.add(folder)
+                self.failed(error)
         except (SpamnbError, OSError) as error:
             if isinstance(error, NotMailError) and not is_named:
                 self.skipped["not mail"] += 1

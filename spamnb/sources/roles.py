@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 JUNK, TRASH, DRAFTS, SENT = "junk", "trash", "drafts", "sent"
+ALL = "all mail"  # a view that repeats the mail of the other folders
 EXCLUDED = "excluded"
 INSIDE_JUNK = "inside junk"  # as often "False positives" as "Confirmed", so it is no guide
 NAMES = {
@@ -20,7 +21,10 @@ NAMES = {
     SENT: "sent|sent items|sent mail|sent-mail|sent messages|gesendet|gesendete elemente"
     "|gesendete objekte|envoyés|éléments envoyés|messages envoyés|enviados|elementos enviados"
     "|inviati|posta inviata|verzonden|skickat|отправленные|送信済み|已发送|보낸편지함",
+    ALL: "all mail|alle nachrichten|tous les messages|tutti i messaggi|todos os e-mails"
+    "|alle e-mail|all e-post|wszystkie|вся почта|すべてのメール|所有邮件|전체보관함",
 }
+GMAIL = ("[gmail]", "[google mail]")
 ROLES = {name: role for role, names in NAMES.items() for name in names.split("|")}
 
 
@@ -34,7 +38,10 @@ def role_of(folder: str, junk: Sequence[str] = (), excluded: Sequence[str] = ())
         return EXCLUDED
     if any(is_called(folder, given) for given in junk):
         return JUNK
-    roles = [ROLES.get(plain(level)) for level in folder.split("/")]
+    names = [plain(level) for level in re.split("[./]" if is_dotted(folder) else "/", folder)]
+    if names[-1] == "todos" and names[0] in GMAIL:  # elsewhere, it is as likely to be English
+        return ALL
+    roles = [ROLES.get(name) for name in names]
     if TRASH in roles or roles[-1] == JUNK:
         return TRASH if TRASH in roles else JUNK
     if JUNK in roles or any(is_within(folder, given) for given in junk):
@@ -45,8 +52,13 @@ def role_of(folder: str, junk: Sequence[str] = (), excluded: Sequence[str] = ())
 def role_of_file(name: str) -> str | None:
     """For a folder or an mbox as named on disk: `.INBOX.Junk`, `Junk.sbd`, `Trash.mbox.gz`."""
     bare = re.sub(r"(?i)(?:\.(?:mbox|mbx|sbd|gz|bz2|xz|zst))+$", "", name)
-    is_dotted = bare.lower().startswith((".", "inbox.", "[gmail]."))
-    return role_of(bare.replace(".", "/") if is_dotted else bare)
+    return role_of(bare)
+
+
+def is_dotted(folder: str) -> bool:
+    """Whether dots part the levels of this name, as in Maildir++, Courier and offlineimap."""
+    first, dot, _ = folder.lower().partition(".")
+    return bool(dot) and first in ("", "inbox", *GMAIL)
 
 
 def is_called(folder: str, given: str) -> bool:
