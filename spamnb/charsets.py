@@ -19,6 +19,7 @@ SUPERSETS = {
 MAIL_NAMES = {"windows-874": "cp874", "iso-8859-8-i": "iso8859-8", "windows-31j": "cp932"}
 # ASCII says nothing of 8-bit bytes. The rest are Python's own, and some are quadratic.
 NO_INFORMATION = {"ascii", "idna", "punycode", "undefined", "unicode-escape", "raw-unicode-escape"}
+NO_INFORMATION |= {"iso2022_jp_2"}
 IS_TELLING = bytes(byte > 127 or byte == 0x1B for byte in range(256))
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 WESTERN = b"fr"  # a hint for close calls only: without it, "£100" reads as Polish "Ł100"
@@ -27,6 +28,16 @@ WESTERN = b"fr"  # a hint for close calls only: without it, "£100" reads as Pol
 def decode(data: bytes, declared: str = "") -> str:
     """The text in its declared character set, or else in the one that chardetng sees."""
     return data.decode(codec_named(declared) or codec_of(data), "replace")
+
+
+def decode_unguessed(data: bytes, declared: str = "") -> str:
+    """Like `decode`, but the same for ever: what is not declared is UTF-8, or else Latin-1."""
+    if codec_named(declared):
+        return decode(data, declared)
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("latin-1")
 
 
 def codec_of(data: bytes, sample_bytes: int = 1000) -> str:

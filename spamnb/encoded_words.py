@@ -1,6 +1,7 @@
 """Encoded words in headers (RFC 2047)."""
 
 import re
+from collections.abc import Callable
 
 from spamnb.charsets import decode
 
@@ -9,12 +10,12 @@ WORD = r"=\?[\w.:*-]{1,40}\?[bBqQ]\?[^?\n]*\?=(?:\s+(?==\?))?"
 ENCODED_WORDS = re.compile(f"{WORD}(?:{WORD}){{0,99}}")
 
 
-def decode_words(text: str) -> str:
+def decode_words(text: str, decode: Callable[[bytes, str], str] = decode) -> str:
     """A run of words that will not decode stays as it is."""
-    return ENCODED_WORDS.sub(decode_run, text)
+    return ENCODED_WORDS.sub(lambda run: decode_run(run, decode), text)
 
 
-def decode_run(run: re.Match[str]) -> str:
+def decode_run(run: re.Match[str], decode: Callable[[bytes, str], str]) -> str:
     from email.errors import HeaderParseError  # most deliveries never need the import
     from email.header import decode_header
 

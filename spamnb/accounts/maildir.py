@@ -53,7 +53,7 @@ def glances_at(reader: Reader, paths: Iterable[str]) -> Iterator[tuple[str, Glan
 def glance_at(batch: Sequence[Message]) -> list[tuple[str, Glance]]:
     glances = []
     for message in batch:
-        mail, identity = identified(message)
+        mail, identity, _ = identified(message)
         is_marked = mail.header("x-spamnb").startswith(SPAM)
         glances.append((message.source, Glance(identity, is_marked, arrival_of(mail))))
     return glances

@@ -24,8 +24,7 @@ def pack_mail(mail: Mail) -> tuple[bytes, int]:
     return compress(b"\xff".join(map(encode, pieces))), len(mail.head)  # no UTF-8 text has 0xFF
 
 
-def unpack_mail(record: bytes) -> Mail:
+def unpack_mail(record: bytes, source: str = "") -> Mail:
     head, *pieces = (piece.decode() for piece in zstd.decompress(record).split(b"\xff"))
-    return Mail(
-        head, named_in(head), [Part(*pieces[at : at + 3]) for at in range(0, len(pieces), 3)]
-    )
+    parts = [Part(*pieces[at : at + 3]) for at in range(0, len(pieces), 3)]
+    return Mail(head, named_in(head), parts, source)

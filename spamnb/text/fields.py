@@ -14,6 +14,7 @@ from spamnb.arrays import BODY, HEADERS, LINKS, MARKUP, SENDER, SUBJECT
 from spamnb.charsets import encode
 from spamnb.message import FIELD
 from spamnb.text.folding import SEAM, fold
+from spamnb.text.headers import without_verdict
 from spamnb.text.html import Page, read_html
 from spamnb.text.mime import Mail
 
@@ -64,9 +65,6 @@ IGNORED_HEADER = re.compile(
     r"|^arc-"
     # A mailing list says who it is a dozen times. List-Id is enough.
     r"|^list-(?!id)|^errors-to|^x-beenthere|^x-mailman"
-)
-VERDICT_IN_SUBJECT = re.compile(
-    r"(?:[\[{(*]{1,9} ?(?:possible )?(?:spam|junk)\b[^\]})*]{0,20}[\]})*]+)", re.I
 )
 AUTHORITY = re.compile(r"://([^\s/?#<>\\\"]{1,500})")
 BARE_HOST = re.compile(r"\.(?<=[wW]{3}\.)(?<!/[wW]{3}\.)([^\s/?#<>]{1,250})")
@@ -127,9 +125,7 @@ def visible_text(mail: Mail) -> str:
 
 
 def subject_of(mail: Mail) -> str:
-    subject = mail.header("subject")
-    verdict = VERDICT_IN_SUBJECT.match(subject)
-    return subject[verdict.end() :] if verdict else subject
+    return without_verdict(mail.header("subject")).strip()
 
 
 def pages_of(mail: Mail) -> Iterator[Page]:

@@ -8,11 +8,12 @@ from spamnb.encoded_words import decode_words
 from spamnb.message import FIELD_NAME
 
 MAX_FIELD_CHARACTERS = 32 << 10
+MAX_HEADER_CHARACTERS = 256 << 10
 
 VALUE = r"[ \t]*:(.*(?:\n[ \t].*){0,1000})"
 LOOKED_UP = re.compile(
-    r"\n(?=[CcDdFfMmSs]|[Xx]-[Ss])(?i:(content-(?:type|transfer-encoding|disposition)|subject|from"
-    rf"|date|message-id|x-spamnb)){VALUE}",
+    r"\n(?=[CcDdFfMmSs]|[Ll]ist-[Ii]|LIST-I|[Xx]-[Ss])(?i:(content-(?:type|transfer-encoding|disposition)|subject|from"
+    rf"|date|message-id|list-id|x-spamnb)){VALUE}",
     re.ASCII,
 )
 RECEIVED = re.compile(rf"\n(?i:received){VALUE}", re.ASCII)  # apart, since a mail has so many
@@ -23,9 +24,18 @@ PARAMETER = re.compile(
     r"""="[^"]*"|\b(charset|boundary)\s{0,9}=\s{0,9}(?:"([^"]*)|([^\s;]+))""", re.I
 )
 MEDIA_TYPE = re.compile(r"\s*([\w.+-]{1,80}/[\w.+-]{1,80})")
+# What a provider's filter puts in a subject: [SPAM], ***Suspected spam***, {Spam?}, SPAM-HIGH:
+SUSPICION = r"(?:(?:possibl[ey]|probabl[ey]|potential|likely|suspected|suspect|maybe)[ _-])?"
+VERDICT = (
+    rf"[\[{{(*<]{{1,9}} ?{SUSPICION}(?:spam|junk|bulk(?= ?[\]*])|phish(?:ing)?(?=\?? ?[\]*]))\b"
+    rf"(?:[^\]}})*>]{{0,20}}|\([\d./ ]{{1,12}}\))[\]}})*>]{{1,9}}:?"
+    rf"|(?-i:(?i:{SUSPICION})SPAM)(?:-[a-z]{{3,6}})?:"
+)
+PREFIX = r"\w{1,4}(?:\[\d{1,3}\])? ?:|\[[^\]]{1,40}\]|\*{1,9}\w{1,20}\*{1,9}"  # Re:, [a list]
+VERDICT_OR_PREFIX = rf"(?i)\s*(?:({VERDICT})|{PREFIX})"
 
 
-def read_head(block: bytes, limit: int) -> str:
+def read_head(block: bytes, limit: int = MAX_HEADER_CHARACTERS) -> str:
     """The headers as text, each after a line feed, up to `limit` characters in all."""
     if is_plain_ascii(block):
         text = block.decode()
@@ -42,6 +52,18 @@ def read_head(block: bytes, limit: int) -> str:
 def named_in(head: str) -> dict[str, str]:
     """The first value of each header that spamnb looks up by name."""
     return {name.lower(): value for name, value in reversed(LOOKED_UP.findall(head))}
+
+
+def without_verdict(subject: str) -> str:
+    """The subject without other filters' tags, wherever they stand among its prefixes."""
+    lowered = subject[:400].lower()
+    if not ("spam" in lowered or "junk" in lowered or "bulk" in lowered or "phish" in lowered):
+        return subject
+    kept, at = "", 0
+    while at < 400 and (found := re.compile(VERDICT_OR_PREFIX).match(subject, at)):
+        kept += "" if found[1] else found[0]
+        at = found.end()
+    return kept + subject[at:]
 
 
 def is_utf8(data: bytes) -> bool:

@@ -39,7 +39,7 @@ def read_html(html: str, share: float = 1.0) -> Page:
 
 def links_in(tree: LexborHTMLParser) -> str:
     """Each address, after a space."""
-    links = [node.attrs["href"] for node in tree.css("[href]")]
+    links = [node.attrs.get("href") for node in tree.css("[href]")]
     for node in tree.css("[src],[background],form,meta[http-equiv=refresh i]"):
         get = node.attrs.get
         links.append(get("src") or get("background") or get("action") or get("content"))

@@ -1,28 +1,62 @@
-"""What makes two copies the same mail, and when it arrived."""
+"""What makes two copies the same mail, and when it arrived.
+
+A mail's identity is a hash of its body and of four headers that its sender wrote. It stays the
+same in any mail store, after other programs have added their headers or tagged the subject, and
+whichever character set is guessed for it.
+"""
 
 import re
 from hashlib import sha256
 
-from spamnb.charsets import encode
-from spamnb.text.headers import RECEIVED
-from spamnb.text.mime import Mail
+from spamnb.charsets import decode_unguessed, encode
+from spamnb.encoded_words import decode_words
+from spamnb.text.headers import RECEIVED, named_in, read_head, without_verdict
+from spamnb.text.mime import Mail, Sections, cut_in_sections
 
 IDENTITY_BYTES = 16
 # Less than is read, so that a CRLF copy, which is cut sooner, still has all of them.
 BODY_BYTES = 8 << 20
 SENDERS_HEADERS = ("from", "date", "subject", "message-id")
 QUOTED_FROM = re.compile(rb"(?m)^>+(?=From )")
+LAST_SECOND = 7_300_000_000  # in the year 2201
 
 
-def identity_of(mail: Mail, body: bytes | memoryview) -> bytes:
-    """The same in any mail store, and after other programs added their headers."""
-    headers = "\n".join(["".join(mail.named.get(name, "").split()) for name in SENDERS_HEADERS])
+def identities_of(mail: Mail, sections: Sections) -> tuple[bytes, bytes]:
+    """The identity; and that of format 1, which took the headers just as they were read."""
+    as_read = {name: mail.named.get(name, "") for name in SENDERS_HEADERS}
+    named = dict(as_read)
+    if not (text := "".join(named.values())).isascii() or "\x1b" in text:
+        named = unguessed(sections.header)
+    named["subject"] = without_verdict(named["subject"])
+    identity = digest(named, sections.body)
+    if sections.as_stored is not None:
+        stored = cut_in_sections(sections.as_stored)
+        return identity, digest(named_in(read_head(stored.header)), stored.body)
+    return identity, identity if named == as_read else digest(as_read, sections.body)
+
+
+def unguessed(header: bytes) -> dict[str, str]:
+    """The sender's headers, each decoded by itself, so that no other header bears on it."""
+    raw = named_in("\n" + header.decode("latin-1"))
+    values = {name: raw.get(name, "").encode("latin-1")[: 32 << 10] for name in SENDERS_HEADERS}
+    return {
+        name: decode_words(decode_unguessed(value), decode_unguessed)
+        for name, value in values.items()
+    }
+
+
+def identity_of_text(text: str) -> bytes:
+    return digest({}, encode(text))
+
+
+def digest(named: dict[str, str], body: bytes | memoryview) -> bytes:
+    headers = "\n".join(["".join(named.get(name, "").split()) for name in SENDERS_HEADERS])
     data = bytes(body[: BODY_BYTES + (1 << 20)])
     if b">From" in data:  # found several times sooner without the space
         data = QUOTED_FROM.sub(b"", data)
-    digest = sha256(encode(headers) + b"\n")
-    digest.update(data[:BODY_BYTES].rstrip())
-    return digest.digest()[:IDENTITY_BYTES]
+    hashed = sha256(encode(headers) + b"\n")
+    hashed.update(data[:BODY_BYTES].rstrip())
+    return hashed.digest()[:IDENTITY_BYTES]
 
 
 def arrival_of(mail: Mail) -> int | None:
@@ -33,7 +67,9 @@ def arrival_of(mail: Mail) -> int | None:
     for stamp in (received[1].rpartition(";")[2].strip() if received else "", mail.header("date")):
         try:
             if stamp and (parts := parsedate_tz(stamp[:100])) and 1970 < parts[0] < 2200:
-                return mktime_tz((*parts[:9], parts[9] or 0))
+                seconds = mktime_tz((*parts[:9], parts[9] or 0))
+                if 0 < seconds < LAST_SECOND:  # the hour and the zone can be any number
+                    return seconds
         except (ValueError, OverflowError, IndexError):
             continue
     return None

@@ -1,30 +1,93 @@
-"""The way into this package: a message, to its mail, its identity and its words."""
+"""The way into this package: a message's mail, its identity and its words.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+Senders write every byte of a mail, so no mail may stop a run. If reading one fails in a way that
+nobody foresaw, it is named on standard error and read again more crudely, and the others of its
+batch are read as usual. Only a broken installation raises.
+"""
 
-from spamnb.charsets import encode
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
+
 from spamnb.message import Message
-from spamnb.text.identity import identity_of
-from spamnb.text.mime import Mail, parse
+from spamnb.notes import note
+from spamnb.text.identity import identities_of, identity_of_text
+from spamnb.text.mime import Mail, Part, PartReader, Sections, parse, parse_crudely, sections_of
 from spamnb.text.tokens import Words
+from spamnb.text.wrappers import original_in
+
+MAX_WRAPPERS = 3  # a mail may have passed more than one SpamAssassin
+Result = TypeVar("Result")
 
 
 class Identified(NamedTuple):
     mail: Mail
     identity: bytes
+    former: tuple[bytes, ...] = ()  # what a store of format 1 knows it by, if that differs
 
 
 def mail_of(message: Message) -> Mail:
-    data = message.data
-    return Mail.of_text(data) if isinstance(data, str) else parse(data)[0]
+    """The mail as it is judged. A wrapper is read whole, so imitating one gains nothing."""
+    data, source = message.data, message.source
+    if isinstance(data, str):
+        return Mail.of_text(data, source)
+    mail = attempt(source, lambda: parse(sections_of(data), source))
+    return mail or parse_crudely(data, source)
 
 
-def identified(message: Message) -> Identified:
-    data = message.data
-    mail, body = (Mail.of_text(data), encode(data)) if isinstance(data, str) else parse(data)
-    return Identified(mail, identity_of(mail, body))
+def identified(message: Message, unwrap: bool = False) -> Identified:
+    """With `unwrap`, SpamAssassin's wrapper around a spam stands for that spam."""
+    data, source = message.data, message.source
+    if isinstance(data, str):
+        return Identified(Mail.of_text(data, source), identity_of_text(data))
+    if found := attempt(source, lambda: identify(sections_of(data), source, unwrap * MAX_WRAPPERS)):
+        return found
+    mail = parse_crudely(data, source)
+    # The header is left out, since other programs add to it.
+    return Identified(mail, identity_of_text(mail.header("message-id") + mail.parts[0].text))
+
+
+def identify(sections: Sections, source: str, wrappers: int) -> Identified:
+    mail = parse(sections, source)
+    identity, former = identities_of(mail, sections)
+    if wrappers and (original := original_in(mail, sections)):
+        inner = identify(original, source, wrappers - 1)
+        return inner._replace(former=(former, *inner.former))
+    return Identified(mail, identity, () if former == identity else (former,))
+
+
+def attached_mails(data: bytes, source: str = "") -> list[bytes]:
+    """The mails that this one forwards as attachments, each as its sender wrote it."""
+    return attempt(source, lambda: PartReader(sections_of(data)).attached_mails()) or []
 
 
 def words_of(mails: Sequence[Mail], plain: bool) -> Words:
-    return Words(mails, plain)
+    """`plain` is for the textbook models: just the words of the subject and the body."""
+    words = attempt(None, lambda: Words(mails, plain))
+    return words or Words([readable(mail, plain) for mail in mails], plain)
+
+
+def readable(mail: Mail, plain: bool) -> Mail:
+    """The mail if it gives words; else its bare text, its headers alone, or nothing."""
+    if attempt(mail.source, lambda: Words([mail], plain)):
+        return mail
+    texts = [re.sub(r"<[^<>]*>", " ", part.text) for part in mail.parts]
+    for parts in ([Part("text/plain", "", " ".join(texts))], []):
+        less = mail._replace(parts=parts)
+        if attempt(None, partial(Words, [less], plain)):
+            return less
+    return Mail.of_text("", mail.source)
+
+
+def attempt(source: str | None, read: Callable[[], Result]) -> Result | None:
+    """What `read` returns, or None if it fails. The failure is noted unless `source` is None."""
+    try:
+        return read()
+    except (ImportError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in a Rust library is no Exception
+        if source is not None:
+            cause = f"{type(error).__name__}: {error}"[:200]
+            note(f"{source or 'a message'}: only part of it could be read ({cause})")
+        return None

@@ -43,12 +43,12 @@ class Words:
         self.codes = (codes.astype(np.uint64) * OTHER_ODD)[self.field_of]
         self.groups = groups[self.field_of]
         self.owners = spans.owners[self.field_of]
+        self.kinds = self.hashed()
 
     def field_names(self, words: Indices) -> list[str]:
         return [self.field_kinds[row].name for row in self.kind_rows[self.field_of[words]].tolist()]
 
-    @cached_property
-    def kinds(self) -> dict[str, tuple[Hashes, Indices | slice]]:
+    def hashed(self) -> dict[str, tuple[Hashes, Indices | slice]]:
         """Each kind of token, with the word that each token starts at."""
         lengths = self.ends - self.starts
         words, openings = hash_words(self.text, self.starts, lengths)

@@ -14,12 +14,12 @@ from spamnb.text.tokens import TOKENIZER_VERSION
 
 def records_of(batch: Sequence[Message], plain: bool) -> list[Record]:
     mails = [identified(message) for message in batch]
-    tokens = packed_tokens([mail for mail, _ in mails], plain)
+    tokens = packed_tokens([mail for mail, *_ in mails], plain)
     return [
         Record(
             identity, message.label or "", message.source, arrival_of(mail), *pack_mail(mail), own
         )
-        for message, (mail, identity), own in zip(batch, mails, tokens, strict=True)
+        for message, (mail, identity, _), own in zip(batch, mails, tokens, strict=True)
     ]
 
 

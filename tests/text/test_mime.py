@@ -11,10 +11,9 @@ import pytest
 
 from spamnb.charsets import decode
 from spamnb.store.records import pack_mail, unpack_mail
-from spamnb.text import mime
 from spamnb.text.fields import visible_text
 from spamnb.text.identity import arrival_of
-from tests.support import CORPORA, mail, tokens
+from tests.support import CORPORA, mail, mail_of, tokens
 
 MIXED = 'Content-Type: multipart/mixed; boundary="b"\n'
 ENCODINGS = {"base64": base64.encodebytes, "quoted-printable": quopri.encodestring, "8bit": bytes}
@@ -105,7 +104,7 @@ def test_text_after_a_large_attachment():
     )
     message = mail(body, headers=MIXED)
     assert {"needle", "part:application/pdf", "attachment:résumé"} <= tokens(message)
-    assert len(pack_mail(mime.parse(message)[0])[0]) < 500
+    assert len(pack_mail(mail_of(message))[0]) < 500
 
 
 def test_both_ends_of_an_overlong_part_are_read():
@@ -155,7 +154,7 @@ def test_mutated_mail_never_raises():
         for _ in range(chance.randrange(1, 12)):
             at = chance.randrange(len(data))
             data[at : at + chance.randrange(4)] = chance.choice(scraps)
-        parsed, _ = mime.parse(bytes(data))
+        parsed = mail_of(bytes(data))
         arrival_of(parsed)
         assert tokens(bytes(data))
         assert unpack_mail(pack_mail(parsed)[0]).named.keys() == parsed.named.keys()
@@ -164,7 +163,7 @@ def test_mutated_mail_never_raises():
 def test_known_answers(corpus):
     for name, text in (("japanese_iso_2022", "すみません。"), ("ks_c_5601-1987", "스티해")):
         raw = (corpus("formats") / f"mikel-mail/multi_charset/{name}.eml").read_bytes()
-        assert visible_text(mime.parse(raw)[0]).strip() == text
+        assert visible_text(mail_of(raw)).strip() == text
 
 
 @pytest.mark.parametrize(
@@ -174,7 +173,7 @@ def test_no_word_is_lost_that_pythons_email_finds(corpus, name):
     losses = {}
     for path in corpus(name).rglob("*.eml"):
         raw = path.read_bytes()
-        parsed, _ = mime.parse(raw)
+        parsed = mail_of(raw)
         ours = [part.text for part in parsed.parts] + [parsed.head]
         theirs = [
             decode(part.get_payload(decode=True), part.get_content_charset() or "")

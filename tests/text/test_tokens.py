@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.support import SEPARATOR, html, identified, mail, tokens
+from tests.support import html, identified, mail, tokens
 
 
 def disguises(found):
@@ -191,22 +191,22 @@ def test_verdicts_and_status_are_no_tokens(header):
     assert tokens(mail(headers=f"{header}: yes\n")) == tokens(mail())
 
 
-def test_a_verdict_in_the_subject_is_no_token():
-    assert tokens(mail(subject="***SPAM*** hi")) == tokens(mail(subject="[Spam] hi"))
-    assert tokens(mail(subject="[SPAM] hi")) == tokens(mail(subject="hi"))
+@pytest.mark.parametrize(
+    "tag",
+    "***SPAM***|[Spam]|[SUSPECTED SPAM]|{Spam?}|*****SPAM(7.1)*****|SPAM-HIGH:|[Bulk]".split("|"),
+)
+@pytest.mark.parametrize("prefixes", ["", "Re: ", "AW: [club] Fwd: ", "[EXTERNAL] "])
+def test_a_verdict_in_the_subject_is_no_token(prefixes, tag):
+    plain, tagged = mail(subject=f"{prefixes}hi"), mail(subject=f"{prefixes}{tag} hi")
+    assert tokens(tagged) == tokens(plain)
+    assert identified(tagged).identity == identified(plain).identity
+
+
+@pytest.mark.parametrize("subject", ["Spam: a history", "why [spam] again", "Re: spam filters"])
+def test_a_subject_about_spam_is_read(subject):
+    assert "subject:spam" in tokens(mail(subject=subject))
 
 
 def test_header_words_are_marked_and_long_words_differ():
     found = tokens(mail("a" * 20 + "x" + "a" * 20 + " " + "a" * 41, "hi there", "X-Mailer: Zed\n"))
     assert {"subject:hi there", "x-mailer:zed", "a" * 41, "a" * 20 + "x" + "a" * 20} <= found
-
-
-def test_identity():
-    original = mail("one\nFrom here on\ntwo", headers="Message-ID: <1@example.com>\n")
-    copies = [
-        original.replace(b"\n", b"\r\n"),
-        SEPARATOR + original.replace(b"\nFrom here", b"\n>From here") + b"\n",
-        b"X-Spamnb: ham probability=0.1\nReceived: by relay\n" + original,
-    ]
-    assert {identified(copy)[1] for copy in copies} == {identified(original)[1]}
-    assert identified(original.replace(b"two", b"six"))[1] != identified(original)[1]
