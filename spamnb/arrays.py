@@ -34,7 +34,7 @@ class Tokens(NamedTuple):
     @classmethod
     def unpacked(cls, packed: Sequence[bytes], numbers: Sequence[int] = ()) -> "Tokens":
         own = np.array(numbers or range(len(packed)), np.uint64)
-        owners = np.repeat(own, [len(tokens) // 8 for tokens in packed])
+        owners = np.repeat(own, list(map(token_count, packed)))
         return cls(np.frombuffer(b"".join(packed), "<u8"), owners, len(packed))
 
     def packed(self, repeats: bool) -> list[bytes]:
@@ -45,9 +45,15 @@ class Tokens(NamedTuple):
         data = (keys & np.uint64((1 << TOKEN_BITS) - 1)).astype("<u8", copy=False).tobytes()
         return [data[start:end] for start, end in itertools.pairwise(edges)]
 
-    def keys(self, repeats: bool) -> Hashes:
-        """Token and message in one integer, sorted by token."""
-        return in_order(self.hashes << np.uint64(MESSAGE_BITS) | self.owners, repeats)
+    def keys(self) -> Hashes:
+        """Token and message in one integer, which sorts by token."""
+        keys = self.hashes << np.uint64(MESSAGE_BITS)
+        keys |= self.owners
+        return keys
+
+
+def token_count(packed: bytes) -> int:
+    return len(packed) // 8
 
 
 def body_checksum(packed: bytes) -> int:
@@ -69,12 +75,18 @@ def opens_run(values: Hashes | Indices) -> Mask:
     return opens
 
 
-def split_keys(keys: Hashes) -> tuple[Hashes, Indices, Indices]:
-    """The distinct tokens in sorted keys, the number of keys with each, and each key's message."""
+class SplitKeys(NamedTuple):
+    hashes: Hashes  # the distinct tokens
+    runs: Indices  # by distinct token: how many keys in a row have it
+    messages: Indices  # by key
+
+
+def split_keys(keys: Hashes) -> SplitKeys:
+    """Take sorted keys apart."""
     hashes = keys >> np.uint64(MESSAGE_BITS)
     firsts = np.flatnonzero(opens_run(hashes))
     messages = (keys & np.uint64((1 << MESSAGE_BITS) - 1)).view(np.int64)
-    return hashes[firsts], np.diff(firsts, append=len(keys)), messages
+    return SplitKeys(hashes[firsts], np.diff(firsts, append=len(keys)), messages)
 
 
 def counted(labels: Indices, names: list[str]) -> dict[str, int]:

@@ -1,63 +1,73 @@
-"""Which messages hold each token, in blocks small enough to stay in the processor's cache."""
+"""Which messages hold each token: the form in which the fit goes over its messages many times.
+
+An *entry* is one token in one message. All the entries are sorted by token, and cut into *blocks*
+that stay in the processor's cache. A token's entries are all in one block, so each block can be
+counted by itself, and on any core. With two labels:
+
+    message 0 (label 0): a c        hashes    a    b  c
+    message 1 (label 1): a b        messages  0 1  1  0 2
+    message 2 (label 1): c          slots     0 1  3  4 5
+
+A *slot* is a place in the block's table of counts, which has a row a token and a column a label.
+"""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from copy import deepcopy
 from itertools import islice, pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from spamnb.arrays import GROUP_SHIFT, Floats, Hashes, Indices, Mask, Tokens, in_order, split_keys
+from spamnb.arrays import (
+    GROUP_SHIFT,
+    GROUPS,
+    MESSAGE_BITS,
+    Floats,
+    Hashes,
+    Indices,
+    Mask,
+    Tokens,
+    opens_run,
+    split_keys,
+    token_count,
+)
 from spamnb.parallel import usable_cores
 
-MESSAGES_AT_ONCE = 512
-KEYS_WORTH_THREADS = 300_000
+MESSAGES_AT_ONCE = 128
+BLOCK_ENTRIES = 1 << 16
+ENTRIES_WORTH_THREADS = 300_000
 MAX_THREADS = 4
-BLOCK_SHIFT = 7  # a block for every 128 messages or so
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class Postings(NamedTuple):
-    """One entry for each time that a message holds a token."""
-
-    tokens: int
-    messages: Indices
-    slots: Indices  # token * number of labels + the message's label
-
-    def counts(self, labels: int, weights: Floats | None = None) -> Floats:
-        """By token and label: the number of entries, or the sum of their weights."""
-        counts = np.bincount(self.slots, weights, self.tokens * labels)
-        return counts.reshape(-1, labels).astype(np.float32)
-
-
 class Block(NamedTuple):
-    """A range of tokens within one group. Most are lone: in one message, and no help to others."""
+    """The entries of a range of tokens, all of one group."""
 
     group: int
-    hashes: Hashes
-    is_shared: Mask
-    shared: Postings
-    lone: Postings
+    hashes: Hashes  # by token
+    messages: Indices  # by entry
+    slots: Indices  # by entry: the token's row * label_count + the message's label
+    label_count: int
 
-    def counts(self, labels: int, message_weights: Floats | None = None) -> Floats:
-        counts = np.empty((len(self.hashes), labels), np.float32)
-        for where, postings in ((self.is_shared, self.shared), (~self.is_shared, self.lone)):
-            weights = None if message_weights is None else message_weights[postings.messages]
-            counts[where] = postings.counts(labels, weights)
-        return counts
+    def counts(self) -> Indices:
+        """By token and label: the number of entries."""
+        counts = np.bincount(self.slots, minlength=len(self.hashes) * self.label_count)
+        return counts.reshape(-1, self.label_count)
 
-    def holders(self, labels: int) -> Floats:
-        """By token and label: the number of messages, however often each repeats the token."""
-        tokens, messages, slots = self.shared
-        again = (messages[1:] == messages[:-1]) & (slots[1:] == slots[:-1])
-        if not again.any():
-            return self.counts(labels)
-        first = np.append(True, ~again)
-        return self._replace(shared=Postings(tokens, messages[first], slots[first])).counts(labels)
+    def sums(self, values: Floats) -> Floats:
+        """By token and label: the sum of these values, which are by entry."""
+        sums = np.bincount(self.slots, values, len(self.hashes) * self.label_count)
+        return sums.reshape(-1, self.label_count).astype(np.float32)
+
+    def without_repeats(self) -> "Block":
+        """With one entry for a token that a message holds several times."""
+        is_first = opens_run(self.messages) | opens_run(self.slots)
+        if is_first.all():
+            return self
+        return self._replace(messages=self.messages[is_first], slots=self.slots[is_first])
 
 
 class Index:
@@ -66,12 +76,18 @@ class Index:
     ) -> None:
         """`packed` is each message's place in `labels` and its tokens, in any order."""
         self.labels, self.label_count = labels, label_count
-        self.lengths, pieces = partitioned(iter(packed), len(labels))
-        self.is_large = self.lengths.sum() > KEYS_WORTH_THREADS
-        # Copied by this thread, the blocks reuse the memory that its pieces have just freed.
-        self.blocks = list(
-            map(deepcopy, self.map(self.block, [piece for piece in pieces if piece]))
-        )
+        self.lengths = np.zeros(len(labels), np.intp)
+        gathered, waiting = bytearray(), iter(packed)  # a bytearray grows without a second copy
+        while some := list(islice(waiting, MESSAGES_AT_ONCE)):
+            numbers, own = zip(*some, strict=True)
+            self.lengths[list(numbers)] = list(map(token_count, own))
+            gathered += Tokens.unpacked(own, numbers).keys().data
+        keys = np.frombuffer(gathered, np.uint64)
+        keys.sort()
+        self.is_large = len(keys) > ENTRIES_WORTH_THREADS
+        # Each block yields a sum for every message, so with many messages blocks must be longer.
+        pieces = cut_between_tokens(keys, max(BLOCK_ENTRIES, 4 * len(labels)))
+        self.blocks = list(self.map(self.block, pieces))
         self.vocabulary = sum(len(block.hashes) for block in self.blocks)
 
     def map(self, work: Callable[[Item], Result], items: list[Item]) -> Iterator[Result]:
@@ -82,44 +98,39 @@ class Index:
         with ThreadPoolExecutor(min(usable_cores(), MAX_THREADS)) as threads:
             yield from threads.map(work, items)
 
-    def block(self, pieces: list[Hashes]) -> Block:
-        keys = in_order(np.concatenate(pieces), repeats=True)
-        pieces.clear()
+    def block(self, keys: Hashes) -> Block:
         hashes, runs, messages = split_keys(keys)
-        is_shared = runs > 1
-        in_shared = np.repeat(is_shared, runs)
-        shared = self.postings(runs[is_shared], messages[in_shared])
-        lone = self.postings(runs[~is_shared], messages[~in_shared])
-        return Block(int(hashes[0]) >> GROUP_SHIFT, hashes, is_shared, shared, lone)
-
-    def postings(self, runs: Indices, messages: Indices) -> Postings:
-        firsts = np.arange(len(runs), dtype=np.int32) * np.int32(self.label_count)
-        slots = np.repeat(firsts, runs) + self.labels[messages]
-        small = np.min_scalar_type(len(runs) * self.label_count)  # these are most of the memory
-        return Postings(len(runs), messages.astype(np.int32), slots.astype(small))
+        slot_count = len(hashes) * self.label_count
+        slots = np.repeat(np.arange(0, slot_count, self.label_count), runs)
+        slots += self.labels.take(messages)
+        return Block(
+            int(hashes[0]) >> GROUP_SHIFT,
+            hashes,
+            messages.astype(np.min_scalar_type(len(self.labels))),  # these two are most of the
+            slots.astype(np.min_scalar_type(slot_count)),  # memory that a fit takes
+            self.label_count,
+        )
 
     def first_holder(self, token: int) -> int:
-        block = next(block for block in self.blocks if block.hashes[-1] >= token)
-        row = np.searchsorted(block.hashes, np.uint64(token))
-        rank = np.count_nonzero(block.is_shared[:row] == block.is_shared[row])
-        postings = block.shared if block.is_shared[row] else block.lone
-        return int(postings.messages[bisect_left(postings.slots, rank * self.label_count)])
+        """The first message that holds this token."""
+        block = self.blocks[bisect_left(self.blocks, token, key=lambda own: int(own.hashes[-1]))]
+        row = int(block.hashes.searchsorted(np.uint64(token)))
+        return int(block.messages[bisect_left(block.slots, row * self.label_count)])
+
+    def tokens_of(self, is_chosen: Mask) -> Tokens:
+        """The tokens of the chosen messages, which are numbered anew from 0."""
+        numbers = (np.cumsum(is_chosen) - 1).astype(np.uint64)
+        hashes, owners = [np.empty(0, np.uint64)], [np.empty(0, np.uint64)]
+        for block in self.blocks:
+            entries = np.flatnonzero(is_chosen.take(block.messages))
+            hashes.append(block.hashes.take(block.slots[entries] // self.label_count))
+            owners.append(numbers.take(block.messages[entries]))
+        return Tokens(np.concatenate(hashes), np.concatenate(owners), int(is_chosen.sum()))
 
 
-def partitioned(
-    packed: Iterator[tuple[int, bytes]], messages: int
-) -> tuple[Indices, list[list[Hashes]]]:
-    """Each message's number of tokens, and the keys of each block, in pieces."""
-    bits = min(max(messages.bit_length() - BLOCK_SHIFT, 3), 10)
-    bounds = np.arange(1 << bits, dtype=np.uint64) << np.uint64(64 - bits)
-    pieces: list[list[Hashes]] = [[] for _ in range(1 << bits)]
-    lengths = np.zeros(messages, np.intp)
-    while chunk := list(islice(packed, MESSAGES_AT_ONCE)):
-        numbers, tokens = zip(*chunk, strict=True)
-        lengths[list(numbers)] = [len(own) // 8 for own in tokens]
-        keys = Tokens.unpacked(tokens, numbers).keys(repeats=True)
-        edges = pairwise([*keys.searchsorted(bounds).tolist(), len(keys)])
-        for block, (start, end) in zip(pieces, edges, strict=True):
-            if end > start:
-                block.append(keys[start:end].copy())  # a copy is freed once its block is built
-    return lengths, pieces
+def cut_between_tokens(keys: Hashes, size: int) -> list[Hashes]:
+    """Sorted keys in pieces of about this size. No piece splits a token or spans two groups."""
+    group_starts = np.arange(len(GROUPS), dtype=np.uint64) << GROUP_SHIFT
+    first_tokens = np.sort(np.append(group_starts, keys[::size] >> MESSAGE_BITS))
+    edges = [*keys.searchsorted(first_tokens << MESSAGE_BITS).tolist(), len(keys)]
+    return [keys[start:end] for start, end in pairwise(edges) if end > start]

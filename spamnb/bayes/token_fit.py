@@ -1,17 +1,18 @@
 """Fit a model of text. docs/model.md walks through it."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.arrays import GROUPS, UNSEEN, Floats, Indices, Mask
+from spamnb.arrays import Floats, Mask
 from spamnb.bayes.calibration import calibrate
+from spamnb.bayes.counting import WeightedCounts
 from spamnb.bayes.index import Block, Index
 from spamnb.bayes.settings import Settings
-from spamnb.bayes.token_model import TokenModel, damping, sizes
+from spamnb.bayes.token_model import TokenModel, margins, sizes
+from spamnb.bayes.variants import Variant, variant_of
 
 MAX_MODEL_BYTES = 25_000_000
 ROUNDS = 2
@@ -36,123 +37,60 @@ def fit_tokens(
     nothing = np.zeros(len(index.labels), bool)
     if index.label_count < 2:
         return Fit(TokenModel.empty(), nothing)
+    variant = variant_of(settings, index.vocabulary)
     if settings.plain:
-        return Fit(fit_textbook(index, settings), nothing)
-    return Fit(fit_reweighted(index, settings, is_spam_filter), nothing)
+        return Fit(fit_textbook(index, variant), nothing)
+    return Fit(fit_reweighted(index, variant, is_spam_filter), nothing)
 
 
-def fit_textbook(index: Index, settings: Settings) -> TokenModel:
-    is_bernoulli = settings.kind == "bernoulli"
-    messages = np.bincount(index.labels, minlength=index.label_count)
-    bias = np.log(np.maximum(messages, 1e-10))
-    alpha = settings.smoothing(2 if is_bernoulli else index.vocabulary)
-    if is_bernoulli:
-        # Every absent word counts too. So all count as absent, and a present one makes up for it.
-        for block in index.blocks:
-            absent = messages - block.holders(index.label_count).astype(float)
-            bias += np.log((absent + alpha) / (messages + 2 * alpha)).sum(axis=0)
-    words = np.bincount(index.labels, index.lengths, index.label_count) + alpha * index.vocabulary
+def fit_textbook(index: Index, variant: Variant) -> TokenModel:
+    totals = variant.totals(index)
 
-    def likelihood(block: Block) -> Floats:
-        counts = (block.holders if is_bernoulli else block.counts)(index.label_count).astype(float)
-        rest = messages - counts + alpha if is_bernoulli else words
-        result: Floats = np.log((counts + alpha) / rest)
-        return result
+    def counts(block: Block) -> Floats:
+        return (block if variant.counts_repeats else block.without_repeats()).counts().astype(float)
 
-    model = assemble(index, likelihood)
-    return model._replace(bias=bias[1:] - bias[0], counts_repeats=not is_bernoulli)
+    def token_weights(block: Block) -> Floats:
+        logs = variant.log_present(counts(block), totals)
+        return logs[:, 1:] - logs[:, :1]
+
+    priors = np.log(np.maximum(np.bincount(index.labels, minlength=index.label_count), 1e-10))
+    bias = sum((variant.log_absent(counts(block), totals) for block in index.blocks), priors)
+    model = assemble(index, token_weights)
+    return model._replace(bias=bias[1:] - bias[0], counts_repeats=variant.counts_repeats)
 
 
-def fit_reweighted(index: Index, settings: Settings, is_spam_filter: bool) -> TokenModel:
+def fit_reweighted(index: Index, variant: Variant, is_spam_filter: bool) -> TokenModel:
     """Count again and again, each time giving more weight to the messages that were hard."""
-    is_bernoulli = settings.kind == "bernoulli"
-    alpha = np.float32(settings.smoothing(2 if is_bernoulli else index.vocabulary))
     lengths = np.maximum(index.lengths, SHORT_MESSAGE)
     brevity = np.sqrt(lengths.mean() / lengths)
     hardness = np.full(len(lengths), FIRST_WEIGHT)
-    for round_number in range(ROUNDS + 1):
-        weights, total = balanced(hardness * brevity, index.labels)
-        likelihood = partial(log_likelihood, alpha=alpha, total=total if is_bernoulli else None)
-        leads = leave_one_out(index, weights, likelihood, is_spam_filter)
-        if round_number < ROUNDS:
-            hardness += np.clip(1 - leads.min(axis=1) / SAFE_MARGIN, 0, 1)
-    scores = np.zeros((len(leads), index.label_count))
-    rivals = (index.labels[:, None] + np.arange(1, index.label_count)) % index.label_count
-    np.put_along_axis(scores, rivals, -leads, axis=1)
+    for _ in range(ROUNDS + 1):
+        counts = WeightedCounts(index, variant, hardness * brevity, is_spam_filter)
+        scores = counts.left_out_scores()
+        hardness += np.clip(1 - margins(scores, index.labels) / SAFE_MARGIN, 0, 1)
     slope, bias = calibrate(scores, index.labels)
-
-    def logs(block: Block) -> Floats:
-        found = likelihood(block.counts(index.label_count, weights))
-        if block.group == UNSEEN:
-            found[:, 1:] = (
-                np.maximum(found[:, 1:], found[:, :1]) if is_spam_filter else found[:, :1]
-            )
-        return found
-
-    return assemble(index, logs)._replace(bias=bias, slope=slope, is_damped=True)
+    return assemble(index, counts.token_weights)._replace(bias=bias, slope=slope, is_damped=True)
 
 
-def balanced(weights: Floats, labels: Indices) -> tuple[Floats, float]:
-    """The weights, scaled so that each label has the same total, and that total."""
-    totals = np.bincount(labels, weights)
-    return weights * (totals.mean() / totals[labels]), float(totals.mean())
-
-
-def log_likelihood(
-    counts: Floats, alpha: np.float32, total: float | None, left_out: Floats | float = 0
-) -> Floats:
-    """With equal totals the denominators cancel, but for Bernoulli's messages without the token."""
-    logs: Floats = np.log(np.maximum(counts - left_out, 0) + alpha)
-    return logs if total is None else logs - np.log(np.maximum(total - counts, 0) + alpha)
-
-
-def leave_one_out(
-    index: Index, weights: Floats, likelihood: partial[Floats], is_spam_filter: bool
-) -> Floats:
-    """By message and rival label: its own label's lead, had the message not been learned."""
-    sums = np.zeros((index.label_count, len(GROUPS), len(weights)))
-    work = partial(block_leads, labels=index.label_count, weights=weights, likelihood=likelihood)
-    blocks = [block for block in index.blocks if is_spam_filter or block.group != UNSEEN]
-    for block, result in zip(blocks, index.map(work, blocks), strict=True):
-        sums[:, block.group] += result
-    leads: Floats = (sums[1:] * damping(sums[0])).sum(axis=1).T
-    return leads
-
-
-def block_leads(block: Block, labels: int, weights: Floats, likelihood: partial[Floats]) -> Floats:
-    """By message: its evidence in this block, then its lead over each rival."""
-    postings = block.shared
-    messages, slots = postings.messages.astype(np.intp), postings.slots.astype(np.intp)
-    own_weights = weights.take(messages)
-    counts = postings._replace(slots=slots).counts(labels, own_weights)
-    own = likelihood(counts.take(slots), left_out=own_weights.astype(np.float32))
-    logs = likelihood(counts)
-    leads = [own - np.roll(logs, -shift, axis=1).take(slots) for shift in range(1, labels)]
-    if block.group == UNSEEN:
-        leads = [np.where(slots % 2, np.maximum(leads[0], 0), np.minimum(leads[0], 0))]
-    return np.array([np.bincount(messages, own, len(weights)) for own in (sizes(leads), *leads)])
-
-
-def assemble(index: Index, likelihood: Callable[[Block], Floats]) -> TokenModel:
-    """The model whose weights are the ratios of these log likelihoods, by token and label."""
+def assemble(index: Index, token_weights: Callable[[Block], Floats]) -> TokenModel:
+    """The model with these weights and no bias. If it is too large, the weakest tokens go."""
     labels = index.label_count
 
-    def rows(block: Block) -> tuple[Floats, NDArray[np.uint16]]:
-        logs = likelihood(block)
-        return logs[:, 1:] - logs[:, :1], np.minimum(block.holders(labels), 0xFFFF).astype(
-            np.uint16
-        )
+    def holders_in(block: Block) -> NDArray[np.uint16]:
+        return np.minimum(block.without_repeats().counts(), 0xFFFF).astype(np.uint16)
 
-    blocks = list(index.map(rows, index.blocks))
     hashes = np.concatenate([np.empty(0, np.uint64), *(block.hashes for block in index.blocks)])
-    weights = np.concatenate([np.empty((0, labels - 1), np.float32), *(w for w, _ in blocks)])
-    holders = np.concatenate([np.empty((0, labels), np.uint16), *(h for _, h in blocks)])
-    del blocks
+    weights = np.concatenate(
+        [np.empty((0, labels - 1), np.float32), *index.map(token_weights, index.blocks)]
+    )
+    holders = np.concatenate(
+        [np.empty((0, labels), np.uint16), *index.map(holders_in, index.blocks)]
+    )
     room = MAX_MODEL_BYTES // (hashes.itemsize + weights.itemsize * (labels - 1) + 2 * labels + 2)
     if (surplus := len(hashes) - room) > 0:
         keep = np.sort(np.argpartition(evidence_of(weights, holders), surplus)[surplus:])
         hashes, weights, holders = hashes[keep], weights[keep], holders[keep]
-    return TokenModel.of(hashes, weights, holders)
+    return TokenModel(hashes, weights, holders, bias=np.zeros(labels - 1))
 
 
 def evidence_of(weights: Floats, holders: NDArray[np.uint16]) -> Floats:

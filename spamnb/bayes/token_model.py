@@ -1,4 +1,10 @@
-"""A fitted model of text: one weight a token for each label after the first."""
+"""A fitted model of text, and how it scores a message.
+
+The model is one weight a token for each label after the first. A textbook model adds up a
+message's weights. The default model first multiplies the weights of each *part*, which is one
+group of one message, by a factor from `damping`. Either way the log odds are the bias plus one
+share for each token, so an explanation is exact.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,11 +17,11 @@ from spamnb.arrays import (
     BODY_PAIRS,
     GROUP_SHIFT,
     GROUPS,
-    TOKEN_BITS,
     Floats,
     Hashes,
     Indices,
     Tokens,
+    in_order,
     opens_run,
     split_keys,
 )
@@ -25,83 +31,73 @@ GROUP_ALLOWANCE = 20.0
 LEAST_EVIDENCE = 50.0
 
 
+class Found(NamedTuple):
+    """The entries of a batch that the model knows, by token. An entry is a token in a message."""
+
+    rows: Indices  # of the model
+    parts: Indices  # the token's group * the number of messages + the message
+    weights: Floats  # by entry, and label after the first
+
+
+class Shares(NamedTuple):
+    """What each known token of each message adds to its log odds."""
+
+    messages: Indices
+    rows: Indices  # of the model
+    log_odds: Floats  # by token and label
+
+
 class TokenModel(NamedTuple):
     hashes: Hashes  # sorted
-    directory: Indices  # the first row of each equal stretch of hashes, and the end
     weights: Floats  # by token and label: the log likelihood ratio against the first label
     holders: NDArray[np.uint16]  # by token and label: how many messages held it
     bias: Floats
-    slope: float
-    is_damped: bool
-    counts_repeats: bool
-
-    @classmethod
-    def of(cls, hashes: Hashes, weights: Floats, holders: NDArray[np.uint16]) -> "TokenModel":
-        """With no bias, and each token counting in full."""
-        stretches = 1 << (len(hashes) // 4).bit_length()
-        after = (hashes >> shift_for(stretches)).view(np.int64) + 1
-        directory = np.bincount(after, minlength=stretches + 1).cumsum(dtype=np.int32)
-        return cls(
-            hashes, directory, weights, holders, np.zeros(weights.shape[1]), 1.0, False, False
-        )
+    slope: float = 1.0
+    is_damped: bool = False
+    counts_repeats: bool = False
 
     @classmethod
     def empty(cls) -> "TokenModel":
         """What there is until two labels are trained."""
-        return cls.of(np.empty(0, np.uint64), np.empty((0, 1)), np.empty((0, 2), np.uint16))
+        holders = np.empty((0, 2), np.uint16)
+        return cls(np.empty(0, np.uint64), np.empty((0, 1)), holders, bias=np.zeros(1))
 
     def log_odds(self, tokens: Tokens) -> Floats:
         """By message and label, against the first label."""
-        _, _, weights, cells = self.look_up(tokens)
-        sums = np.stack([by_cell(cells, column, tokens.messages) for column in weights.T], axis=-1)
-        scaled = sums * self.scales(weights, cells, tokens.messages)[..., None]
+        return self.log_odds_of(self.look_up(tokens), tokens.messages)
+
+    def log_odds_of(self, found: Found, messages: int) -> Floats:
+        sums = np.stack([by_part(found.parts, own, messages) for own in found.weights.T], axis=-1)
+        scaled = sums * self.scales(found, messages)[..., None]
+        # Added group by group, so that the last digit does not depend on the size of the batch.
         return with_first_label(sum(scaled, np.zeros(scaled.shape[1:])) + self.bias)
 
-    def shares(self, tokens: Tokens) -> tuple[Indices, Indices, Floats]:
-        """For each known token of each message: the message, the token's row, and what it adds."""
-        rows, runs, weights, cells = self.look_up(tokens)
-        rows = np.repeat(rows, runs)
-        each = weights * self.scales(weights, cells, tokens.messages).take(cells)[:, None]
-        firsts = np.flatnonzero(opens_run(rows) | opens_run(cells))  # of a token's repeats
-        shares = each[firsts] * np.diff(firsts, append=len(rows))[:, None]
-        known = rows[firsts] >= 0
-        firsts = firsts[known]
-        return cells[firsts] % tokens.messages, rows[firsts], with_first_label(shares[known])
+    def shares(self, tokens: Tokens) -> Shares:
+        rows, parts, weights = found = self.look_up(tokens)
+        shares = weights * self.scales(found, tokens.messages).take(parts)[:, None]
+        if self.counts_repeats:
+            firsts = np.flatnonzero(opens_run(rows) | opens_run(parts))
+            shares = shares[firsts] * np.diff(firsts, append=len(rows))[:, None]
+            rows, parts = rows[firsts], parts[firsts]
+        return Shares(parts % tokens.messages, rows, with_first_label(shares))
 
-    def look_up(self, tokens: Tokens) -> tuple[Indices, Indices, Floats, Indices]:
-        """Each distinct token's row (-1 if unknown) and number of uses.
-
-        Then each use's weights and its cell, which is one group of one message.
-        """
-        hashes, runs, messages = split_keys(tokens.keys(self.counts_repeats))
-        rows, weights = np.full(len(hashes), -1), np.zeros((len(hashes), self.weights.shape[1]))
+    def look_up(self, tokens: Tokens) -> Found:
+        hashes, runs, messages = split_keys(in_order(tokens.keys(), self.counts_repeats))
+        rows = self.hashes.searchsorted(hashes)
+        is_known = np.zeros(len(hashes), bool)
         if len(self.hashes):
-            nearest = self.nearest_rows(hashes)
-            is_known = self.hashes.take(nearest) == hashes
-            np.copyto(rows, nearest, where=is_known)
-            np.multiply(self.weights.take(nearest, axis=0), is_known[:, None], out=weights)
-        groups = (hashes >> np.uint64(GROUP_SHIFT)).view(np.int64)
-        uses = np.repeat(np.arange(len(runs)), runs)
-        cells = (groups * tokens.messages).take(uses) + messages
-        return rows, runs, weights.take(uses, axis=0), cells
+            is_known = self.hashes.take(rows, mode="clip") == hashes
+        messages = messages.compress(np.repeat(is_known, runs))
+        groups = (hashes >> GROUP_SHIFT).view(np.int64)
+        distinct = np.repeat(np.arange(len(hashes)), runs * is_known)  # by entry
+        rows, parts = rows.take(distinct), (groups * tokens.messages).take(distinct) + messages
+        return Found(rows, parts, self.weights.take(rows, axis=0).astype(float))
 
-    def nearest_rows(self, hashes: Hashes) -> Indices:
-        """A binary search for all at once, from the directory: twice as fast as searchsorted."""
-        stretches = (hashes >> shift_for(len(self.directory) - 1)).view(np.int64)
-        rows: Indices = self.directory.take(stretches).astype(np.intp)
-        longest = int((self.directory.take(stretches + 1) - rows).max(initial=1))
-        for bit in reversed(range((longest - 1).bit_length())):
-            rows += (self.hashes.take(rows + (1 << bit), mode="clip") <= hashes) * (1 << bit)
-        return np.minimum(rows, len(self.hashes) - 1)
-
-    def scales(self, weights: Floats, cells: Indices, messages: int) -> Floats:
+    def scales(self, found: Found, messages: int) -> Floats:
+        """By group and message: what its weights are multiplied by."""
         if not self.is_damped:
             return np.ones((len(GROUPS), messages))
-        return self.slope * damping(by_cell(cells, sizes(list(weights.T)), messages))
-
-
-def shift_for(stretches: int) -> np.uint64:
-    return np.uint64(TOKEN_BITS + 1 - stretches.bit_length())
+        return self.slope * damping(by_part(found.parts, sizes(list(found.weights.T)), messages))
 
 
 def sizes(log_ratios: Sequence[Floats]) -> Floats:
@@ -130,13 +126,22 @@ def damping(evidence: Floats) -> Floats:
     return scaled
 
 
-def by_cell(cells: Indices, values: Floats, messages: int) -> Floats:
-    sums = np.bincount(cells, values, len(GROUPS) * messages)
+def by_part(parts: Indices, values: Floats, messages: int) -> Floats:
+    """The sums of these values, by group and message."""
+    sums = np.bincount(parts, values, len(GROUPS) * messages)
     return sums.astype(float, copy=False).reshape(len(GROUPS), messages)
 
 
 def with_first_label(log_odds: Floats) -> Floats:
     return np.concatenate([np.zeros((*log_odds.shape[:-1], 1)), log_odds], axis=-1)
+
+
+def margins(scores: Floats, labels: Indices) -> Floats:
+    """By message: how far its label's score is ahead of the best of the other labels."""
+    is_own = labels == np.arange(scores.shape[1])[:, None]
+    best_rival = np.where(is_own, -np.inf, scores.T).max(axis=0)
+    lead: Floats = scores[np.arange(len(labels)), labels] - best_rival
+    return lead
 
 
 def probabilities(log_odds: Floats) -> Floats:

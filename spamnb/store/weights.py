@@ -9,7 +9,6 @@ from spamnb.store.plain_data import pack_array, unpack_array
 def pack_weights(scorer: TokenModel) -> dict[str, Any]:
     return {
         "hashes": pack_array(scorer.hashes),
-        "directory": pack_array(scorer.directory),
         "weights": pack_array(scorer.weights),
         "holders": pack_array(scorer.holders),
         "bias": pack_array(scorer.bias),
@@ -22,7 +21,6 @@ def pack_weights(scorer: TokenModel) -> dict[str, Any]:
 def unpack_weights(data: dict[str, Any]) -> TokenModel:
     return TokenModel(
         hashes=unpack_array(data["hashes"]),
-        directory=unpack_array(data["directory"]),
         weights=unpack_array(data["weights"]),
         holders=unpack_array(data["holders"]),
         bias=unpack_array(data["bias"]),

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import spamnb as api
+from spamnb.arrays import Tokens
 from spamnb.bayes import token_fit
 from spamnb.bayes.token_model import TokenModel
 from spamnb.sources.reader import Reader
@@ -134,6 +135,8 @@ def test_lookup_is_exact():
     chance = np.random.default_rng(9)
     for size in (1, 2, 7, 300, 5000):
         hashes = np.unique(chance.integers(0, 1 << chance.integers(20, 43), size, np.uint64))
-        model = TokenModel.of(hashes, np.zeros((len(hashes), 1)), np.zeros((len(hashes), 2)))
+        model = TokenModel.empty()._replace(hashes=hashes, weights=np.zeros((len(hashes), 1)))
         asked = np.concatenate([hashes, hashes + 1, np.array([0, (1 << 42) - 1], np.uint64)])
-        assert ((hashes[model.nearest_rows(asked)] == asked) == np.isin(asked, hashes)).all()
+        found = model.shares(Tokens(asked, np.arange(len(asked), dtype=np.uint64), len(asked)))
+        assert sorted(found.messages) == np.flatnonzero(np.isin(asked, hashes)).tolist()
+        assert (hashes[found.rows] == asked[found.messages]).all()

@@ -1,0 +1,73 @@
+"""Count messages that have weights, and score each as if it had been left out of the counts.
+
+Naive Bayes only adds, so a message is left out by subtracting its weight: no model is fitted again.
+Say that three messages hold "free", and alpha is 0.2:
+
+    message  label  weight    ham and spam without it    what "free" then adds toward spam
+    0        ham    1         0 and 5                    log(5.2 / 0.2) = 3.26
+    1        spam   2         1 and 3                    log(3.2 / 1.2) = 0.98
+    2        spam   3         1 and 2                    log(2.2 / 1.2) = 0.61
+
+The model itself gives "free" log(5.2 / 1.2). A token that only one message holds adds nothing to
+that message's score. These values are summed by message and group, and damped as the model does.
+"""
+
+import numpy as np
+
+from spamnb.arrays import GROUPS, UNSEEN, Floats
+from spamnb.bayes.index import Block, Index
+from spamnb.bayes.token_model import damping, sizes
+from spamnb.bayes.variants import Variant
+
+
+class WeightedCounts:
+    def __init__(
+        self, index: Index, variant: Variant, weights: Floats, is_spam_filter: bool
+    ) -> None:
+        """`weights` is by message. They are scaled so that all labels have the same total."""
+        self.index, self.variant, self.is_spam_filter = index, variant, is_spam_filter
+        totals = np.bincount(index.labels, weights, index.label_count)
+        self.total = float(totals.mean())
+        self.weights = (weights * self.total / totals[index.labels]).astype(np.float32)
+
+    def token_weights(self, block: Block) -> Floats:
+        """By token, and label after the first: the log likelihood ratio against the first."""
+        logs = self.variant.log_present(block.sums(self.weights.take(block.messages)), self.total)
+        return self.allowed(block.group, logs[:, 1:] - logs[:, :1])
+
+    def allowed(self, group: int, token_weights: Floats) -> Floats:
+        """Unseen text counts only toward spam. As weights of 0, the rest cannot even dilute."""
+        if group != UNSEEN:
+            return token_weights
+        return np.maximum(token_weights, 0) if self.is_spam_filter else np.zeros_like(token_weights)
+
+    def left_out_scores(self) -> Floats:
+        """By message and label: that label's score against its own, had it not been learned."""
+        index, count = self.index, self.index.label_count
+        sums = np.zeros((count, len(GROUPS), len(index.labels)))
+        for block, own in zip(index.blocks, index.map(self.block_sums, index.blocks), strict=True):
+            sums[:, block.group] += own
+        leads = (sums[1:] * damping(evidence=sums[0])).sum(axis=1).T
+        scores = np.zeros((len(leads), count))
+        rivals = (index.labels[:, None] + np.arange(1, count)) % count
+        np.put_along_axis(scores, rivals, -leads, axis=1)
+        return scores
+
+    def block_sums(self, block: Block) -> Floats:
+        """By message: its evidence in this block, then its own label's lead over each rival.
+
+        The rivals are the labels that follow its own, going round from the last to the first.
+        """
+        messages, slots = block.messages.astype(np.intp), block.slots.astype(np.intp)
+        own_weights = self.weights.take(messages)
+        counts = block._replace(slots=slots).sums(own_weights)
+        without = np.maximum(counts.take(slots) - own_weights, 0)
+        own = self.variant.log_present(without, self.total)
+        logs = self.variant.log_present(counts, self.total)
+        shifts = range(1, block.label_count)
+        leads = [own - np.roll(logs, -shift, axis=1).take(slots) for shift in shifts]
+        if block.group == UNSEEN:
+            toward_spam = np.where(slots % 2, 1, -1)
+            leads = [toward_spam * self.allowed(UNSEEN, toward_spam * lead) for lead in leads]
+        summed = (sizes(leads), *leads)
+        return np.array([np.bincount(messages, values, len(self.weights)) for values in summed])
