@@ -5,7 +5,8 @@ moment. No check made beforehand is safe against that. So root follows a path on
 path is root's own, and goes the rest of the way as the user, with the kernel doing the checking.
 
     open_as_owner      opens a file or folder for reading
-    rights_along       acts as the first user along a path, to rename or create
+    rename             moves a file
+    rights_along       acts as the first user along a path, for anything else
     rights_for_model   acts as a model's owner
 
 They nest in any order, and do nothing unless the process is root's. Rights belong to the running
@@ -17,7 +18,7 @@ import os
 import pwd
 import stat
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -37,34 +38,13 @@ class Step(NamedTuple):
     rest: str
 
 
-def open_as_owner(path: str, flags: int = os.O_RDONLY, asker: User = ROOT) -> int:
-    """Like `os.open`, with the rights of the first owner along the path who is not root.
-
-    `asker` is the user who chose the path, such as the owner of a list that names it.
-    """
+def open_as_owner(path: str, flags: int = os.O_RDONLY) -> int:
+    """Like `os.open`, with the rights of the first owner along the path who is not root."""
     if not IS_ROOT:
         return os.open(path, flags)
     try:
         with acting_as(ROOT):
-            step = end_of_roots_part(path)
-            user = owner_of(step.status)
-            if asker.uid not in (0, user.uid) or stat.S_ISLNK(step.status.st_mode):
-                with acting_as(asker if asker.uid else user):
-                    return os.open(path, flags)
-            if not user.uid or not stat.S_ISDIR(step.status.st_mode):
-                end = f"{step.path}/{step.rest}" if step.rest else step.path
-                return os.open(end, flags | os.O_NOFOLLOW)
-            # From the user's own folder on, for it may lie in one that they cannot enter.
-            try:
-                top = os.open(step.path, os.O_DIRECTORY | os.O_NOFOLLOW)
-            except PermissionError:  # on NFS, root may have fewer rights than the user
-                with acting_as(user):
-                    return os.open(path, flags)
-            try:
-                with acting_as(user):
-                    return os.open(step.rest or ".", flags, dir_fd=top)
-            finally:
-                os.close(top)
+            return open_beyond(end_of_roots_part(path), path, flags)
     except PermissionError as error:
         cause = f"{error.strerror} (root reads a user's files with that user's rights)"
         raise PermissionError(error.errno, cause, path) from None
@@ -72,13 +52,64 @@ def open_as_owner(path: str, flags: int = os.O_RDONLY, asker: User = ROOT) -> in
         raise OSError(error.errno, error.strerror, path) from None
 
 
+def open_beyond(step: Step, path: str, flags: int) -> int:
+    user, mode = owner_of(step.status), step.status.st_mode
+    if not stat.S_ISLNK(mode):
+        with suppress(PermissionError):  # on NFS, root may have fewer rights than the user
+            if not user.uid or not step.rest:
+                return os.open(step.path, flags | os.O_NOFOLLOW)
+            # Root opens the user's top folder, which may lie in one that the user cannot enter.
+            top = os.open(step.path, os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                with acting_as(user):
+                    return os.open(step.rest, flags, dir_fd=top)
+            finally:
+                os.close(top)
+    with acting_as(user):
+        return os.open(path, flags)
+
+
 def user_along(path: str) -> User:
     """The first owner along the path who is not root, or else root."""
     if not IS_ROOT:
         return ROOT
-    with acting_as(ROOT), suppress(OSError):
+    with acting_as(ROOT):
         return owner_of(end_of_roots_part(path).status)
-    return ROOT
+
+
+def check_listed(path: str, list_path: str, list_owner: User) -> None:
+    """A user's list may name their own files, and those files of root's that they can read."""
+    if not list_owner.uid:
+        return None
+    try:
+        user = user_along(path)
+    except OSError:  # reading it will say so
+        return None
+    if user.uid == list_owner.uid:
+        return None
+    if not user.uid and os.path.isfile(path):
+        with suppress(PermissionError), acting_as(list_owner):
+            return os.close(os.open(path, os.O_RDONLY))
+    raise AccessError(
+        f"{list_path} belongs to user {list_owner.uid}, but names {path}, which is not theirs;"
+        " if you trust the list, give a copy that only root can change"
+    )
+
+
+def rename(old: str, new: str) -> None:
+    """Move a file as the first user along its old path, or else along its new one."""
+    if not IS_ROOT:
+        os.rename(old, new)
+        return
+    (old_folder, old_name), (new_folder, new_name) = os.path.split(old), os.path.split(new)
+    with ExitStack() as stack:
+        source = open_as_owner(old_folder or ".", os.O_DIRECTORY)
+        stack.callback(os.close, source)
+        target = open_as_owner(new_folder or ".", os.O_DIRECTORY)
+        stack.callback(os.close, target)
+        user = user_along(old_folder)
+        with acting_as(user if user.uid else user_along(new_folder)):
+            os.rename(old_name, new_name, src_dir_fd=source, dst_dir_fd=target)
 
 
 def rights_along(path: str) -> AbstractContextManager[None]:

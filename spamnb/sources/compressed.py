@@ -9,7 +9,7 @@ from spamnb.errors import DataError
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
-FREE_BYTES = 32 << 20
+FREE_BYTES = 80 << 20  # more than the largest mail that servers accept, which may be all zeros
 MAX_EXPANSION = 500
 OPENERS = {
     b"\x1f\x8b\x08": "gzip",

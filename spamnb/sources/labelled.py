@@ -4,15 +4,18 @@ import io
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 from spamnb.charsets import decode
 from spamnb.errors import UsageError
 from spamnb.message import HAM, SPAM, ColumnChoice, Message
+from spamnb.rights import check_listed
 from spamnb.sources import files, maildir, takeout
 from spamnb.sources.compressed import Readable, Rejoined
 from spamnb.sources.files import STDIN, holds_mail, open_bytes, start_reading
-from spamnb.sources.not_mail import container_advice, is_table, is_table_name
+from spamnb.sources.not_mail import NotMailError, is_table, is_table_name, refuse_container
+from spamnb.sources.opening import address_of, listing, owner_of_list
 from spamnb.sources.reader import Reader
 
 INDEX_LINE = re.compile(r"(\S+)[ \t]+(\S.*)")
@@ -49,46 +52,62 @@ class Sources(NamedTuple):
             with self.reader.going_on():
                 yield from self.read(path, label, real)
 
-    def read(self, path: str, label: str | None, real: set[str]) -> Iterator[Item]:
+    def read(self, source: str, label: str | None, real: set[str]) -> Iterator[Item]:
+        path, number = address_of(source)
         if label is None and path != STDIN and os.path.isdir(path):
             yield from self.labelled_folder(path, real)
-        elif label is None or is_table(path, self.columns.names):
+        elif label is None or is_table(source, self.columns.names):
             with open_bytes(path) as file:
-                yield from self.file(path, label, *start_reading(path, file))
+                head, rest = start_reading(path, file)
+                if number is None:
+                    yield from self.file(path, label, head, rest)
+                elif not holds_mail(head):
+                    yield TableFile(source, head, rest, label)
+                elif label is None:
+                    raise unlabelled(source)
+                else:
+                    yield from self.reader.messages(source, label)
         else:
-            messages = self.reader.messages(path, label, real)
+            messages = self.reader.messages(source, label, real)
+            is_ham_store = label == HAM and number is None
             yield from (
-                takeout.without_junk(path, messages, self.reader.note) if label == HAM else messages
+                takeout.without_junk(path, messages, self.reader.note) if is_ham_store else messages
             )
 
     def file(self, path: str, label: str | None, head: bytes, rest: Readable) -> Iterator[Item]:
-        if (advice := container_advice(head)) and not is_table_name(path):
-            raise files.NotMailError(f"{path} {advice}")
-        if not head.strip() and not is_table_name(path):
+        """A file that may carry its own labels: a table, an index, or Gmail's export."""
+        if is_table_name(path):
+            yield TableFile(path, head, rest, label)
+            return
+        refuse_container(path, head)
+        if not head.strip() and path != STDIN:
             self.reader.note(f"{path} is empty: it holds no messages")
-        elif holds_mail(head) and not is_table_name(path):
+        elif holds_mail(head) or not head.strip():
             messages = filter(None, files.messages_from(path, head, rest, label, is_named=True))
-            if label is None and b"\nX-Gmail-Labels:" not in head:
-                raise unlabelled(path)
-            if label is None:
-                yield from takeout.labelled(
-                    path, messages, self.junk, self.excluded, self.reader.note
-                )
-            else:
-                yield from messages
-        elif label is None and not is_table(path, self.columns.names) and is_index(path, head):
+            yield from self.by_gmail_labels(path, messages) if label is None else messages
+        elif label is None and not self.columns.names and is_index(path, head):
             yield from self.indexed(path, io.BufferedReader(Rejoined(head, rest)).read())
         else:
             yield TableFile(path, head, rest, label)
 
+    def by_gmail_labels(self, path: str, messages: Iterator[Message]) -> Iterator[Message]:
+        first = list(islice(messages, 10))
+        if all(takeout.labels_of(message.data) is None for message in first):
+            raise unlabelled(path)
+        return takeout.labelled(
+            path, chain(first, messages), self.junk, self.excluded, self.reader.note
+        )
+
     def indexed(self, path: str, data: bytes) -> Iterator[Message]:
+        owner = owner_of_list(path)
         for label, target in index_rows(path, data):
+            check_listed(address_of(target).path, path, owner)
             yield from self.reader.messages(
                 target, label.lower() if label.lower() in (SPAM, HAM) else label
             )
 
     def labelled_folder(self, folder: str, real: set[str]) -> Iterator[Message]:
-        inside = {name.lower(): os.path.join(folder, name) for name in sorted(os.listdir(folder))}
+        inside = {entry.name.lower(): os.path.join(folder, entry.name) for entry in listing(folder)}
         if os.path.isfile(index := inside.get("index", "")):
             with open_bytes(index) as file:
                 yield from self.indexed(index, file.read())
@@ -104,9 +123,7 @@ def index_rows(path: str, data: bytes) -> Iterator[tuple[str, str]]:
         if row := INDEX_LINE.fullmatch(line.strip()):
             yield row[1], os.path.join(os.path.dirname(path), row[2])
         elif line.strip():
-            raise files.NotMailError(
-                f"{path}, line {number}: expected LABEL PATH; correct the line"
-            )
+            raise NotMailError(f"{path}, line {number}: expected LABEL PATH; correct the line")
 
 
 def is_index(path: str, head: bytes) -> bool:

@@ -6,13 +6,16 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 from typing import TextIO
 
 from spamnb.charsets import codec_of, decode, is_plain_ascii
+from spamnb.errors import DataError
 from spamnb.message import MAX_MESSAGE_BYTES, Message
 from spamnb.sources.compressed import Readable, Rejoined
-from spamnb.sources.files import STDIN, open_bytes, refuse_unless_text, start_reading
+from spamnb.sources.files import holds_mail, messages_from, open_bytes, start_reading
+from spamnb.sources.not_mail import refuse_unless_text
+from spamnb.sources.opening import STDIN, address_of
 
 CHUNK_BYTES = 1 << 16
 
@@ -30,18 +33,42 @@ def text_of(head: bytes, rest: Readable) -> TextIO:
     return io.TextIOWrapper(copy, "utf-8-sig" if codec == "utf-8" else codec, "replace", newline="")
 
 
-def is_live(path: str) -> bool:
+def is_live(source: str) -> bool:
     """Whether lines may be long in coming."""
+    path, number = address_of(source)
+    if number is not None:
+        return False
     return not sys.stdin.seekable() if path == STDIN else not os.path.isfile(path)
 
 
-def lines_of_file(path: str) -> Iterator[Message]:
+def lines_of_file(source: str) -> Iterator[Message]:
+    """Each line, or the one that the source names."""
+    path, number = address_of(source)
+    with open_bytes(path) as file:
+        lines = lines_from(path, *start_reading(path, file))
+        if number is None:
+            yield from lines
+        elif line := number and next(islice(lines, number - 1, None), None):
+            yield line
+        else:
+            raise DataError(f"there is no {source}: {path} has no such line; they count from 1")
+
+
+def lines_from(path: str, head: bytes, rest: Readable) -> Iterator[Message]:
+    refuse_unless_text(path, head, is_named=True)
+    with text_of(head, rest) as text:
+        for number, line in enumerate(text, 1):
+            yield Message(f"{path}:{number}", line.rstrip("\r\n"))
+
+
+def messages_or_lines(path: str) -> Iterator[Message | None]:
+    """What the numbers in a file's sources count."""
     with open_bytes(path) as file:
         head, rest = start_reading(path, file)
-        refuse_unless_text(path, head, is_named=True)
-        with text_of(head, rest) as text:
-            for number, line in enumerate(text, 1):
-                yield Message(f"{path}:{number}", line.rstrip("\r\n"))
+        if holds_mail(head):
+            yield from messages_from(path, head, rest, None, is_named=True)
+        else:
+            yield from lines_from(path, head, rest)
 
 
 def lines_as_they_come(path: str) -> Iterator[list[Message]]:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from spamnb.acting import ROOT, User
 from spamnb.rights import open_as_owner
+from spamnb.sources.not_mail import FROM_DOVECOT, ClosedStoreError
 from spamnb.sources.opening import listing
 from spamnb.sources.roles import is_dotted, role_of
 from spamnb.sources.store_headers import MOZILLA_FLAGS, mozilla_status
@@ -37,30 +37,32 @@ def owning(subfolder: str) -> str | None:
     return os.path.realpath(folder) if name in SUBFOLDERS and is_maildir(folder) else None
 
 
-def holds(path: str) -> bool:
-    folder = path.rpartition("/")[0]
-    return folder.endswith(SUBFOLDERS) and bool(owning(folder))
-
-
 def split_name(file_name: str) -> tuple[str, str]:
     flags = FLAGS.search(file_name)
     return (file_name[: flags.start()], flags[1]) if flags else (file_name, "")
 
 
-def entries(folder: str, asker: User = ROOT) -> list[Entry]:
+def entries(folder: str) -> list[Entry]:
     """In name order, with the trashed ones."""
     found = {}
     for subfolder in SUBFOLDERS:
         inside = os.path.join(folder, subfolder, "")
         with suppress(FileNotFoundError):
-            for file in listing(inside, asker):
-                if file.is_file and file.name[0] != ".":
-                    name, flags = split_name(file.name)
-                    found[name, file.inode] = Entry(name, flags, inside + file.name, file.inode)
+            for file_name, is_file, is_folder, inode in listing(inside):
+                if is_file and file_name[0] != ".":
+                    name, flags = split_name(file_name)
+                    found[name, inode] = Entry(name, flags, inside + file_name, inode)
+                elif is_folder and re.fullmatch("[0-9a-f]{2}", file_name):
+                    found |= {(e.name, e.inode): e for e in in_evolutions_cache(inside + file_name)}
     in_order = sorted(found.values())
     if is_thunderbirds(folder):
         return [e if e.flags else e._replace(flags=thunderbird_flags(e.path)) for e in in_order]
     return in_order
+
+
+def in_evolutions_cache(bucket: str) -> list[Entry]:
+    """Evolution spreads the mail that it has fetched over `cur/00` to `cur/3f`, without flags."""
+    return [Entry(f.name, "S", f"{bucket}/{f.name}", f.inode) for f in listing(bucket) if f.is_file]
 
 
 def is_thunderbirds(folder: str) -> bool:
@@ -96,7 +98,7 @@ def keywords(folder: str) -> dict[str, str]:
 
 def renamed(path: str) -> str:
     """Where a mail client has moved a file within its Maildir, or else the path as it was."""
-    if not holds(path):
+    if not owning(os.path.dirname(path)):
         return path
     name = split_name(os.path.basename(path))[0]
     current = os.path.join(os.path.dirname(os.path.dirname(path)), "cur")
@@ -150,6 +152,8 @@ def maildirs_below(top: str) -> Iterator[str]:
             visited.add(real)
             own = (*SUBFOLDERS, "tmp", "lost+found") if has_mail else ("lost+found",)
             for entry in listing(folder):
+                if entry.name == "dbox-Mails":
+                    raise ClosedStoreError(f"{folder} is in Dovecot's dbox format; {FROM_DOVECOT}")
                 if entry.is_folder and entry.name not in own:
                     path = os.path.join(folder, entry.name)
                     (waiting.append if os.path.islink(path) else waiting.appendleft)(path)

@@ -1,5 +1,10 @@
 """Split an mbox of any dialect, in constant memory.
 
+A line that begins "From " may start a message or be part of a body, since not every writer quotes
+it. It starts one if it looks like a separator and headers follow. Writers that quote nothing
+give each message a Content-Length instead. A sender can write that header too, to swallow the next
+mail, so it counts only in a file whose messages all have a right one.
+
 Quoted ">From " lines stay as they are: neither tokens nor identity see the ">".
 """
 
@@ -8,19 +13,25 @@ from collections.abc import Iterator
 
 from spamnb.message import FIELD_NAME, HEADER, MAX_MESSAGE_BYTES
 from spamnb.sources.compressed import Readable
+from spamnb.sources.store_headers import is_deleted, is_stores_dummy
 
 CHUNK_BYTES = 1 << 20
 LOOK_AHEAD = 1 << 16
+MAY_LACK_LENGTH = 1024  # Dovecot adds no Content-Length to a short mail that another wrote
 
 # A lone word or nothing, or else something with a time of day. "From Russia with love" is neither.
 SEPARATOR = re.compile(
-    rb"From (?:\S{0,300}[ \t]{0,9}|.{0,300}?\d:\d\d.{0,60})\r?\n(?:>From .{0,400}\n)?"
+    rb"From (?:\S{0,4000}[ \t]{0,9}|.{0,4000}?\d:\d\d.{0,60})\r?\n(?:>From .{0,4000}\n)?"
+)
+# After an empty line, a sender and a whole date are enough, whichever header follows.
+SURE_SEPARATOR = (
+    rb"(?:(?<=\n\n)|(?<=\n\r\n))From \S+ +\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d [+\w ]{4,12}\r?\n%b"
+    % FIELD_NAME
 )
 HEADER_END = re.compile(rb"\n(?:\r?\n|(?=From [^:]))")
 FIRST_SEPARATOR = re.compile(rb"\s{0,99}From (?!\s*:).*\n(?:>From .*\n)?(?=%b|\r?\n)" % FIELD_NAME)
-STORE_HEADER = re.compile(rb"\n(Content-[Ll]ength|X-Mozilla-Status2?|X-IMAP):[ \t]*(\w{1,20})")
+CONTENT_LENGTH = re.compile(rb"\nContent-[Ll]ength:[ \t]*(\d{1,12})\s")
 AFTER_BODY = re.compile(rb"(?:\r?\n){0,2}")
-DELETED_BITS = {b"x-mozilla-status": 0x0008, b"x-mozilla-status2": 0x00200000}
 
 
 def is_mbox(head: bytes) -> bool:
@@ -33,18 +44,21 @@ def is_mbox(head: bytes) -> bool:
 class Mbox:
     def __init__(self, head: bytes, rest: Readable | None) -> None:
         self.buffer, self.rest = bytearray(head.lstrip()), rest  # None once all is read
+        self.has_lengths = True  # until a message shows otherwise
 
     def __iter__(self) -> Iterator[bytes | None]:
         """Each message, or None for one that is deleted or is the store's own."""
+        is_first = True
         while self.fill(LOOK_AHEAD):
-            del self.buffer[: self.buffer.find(b"\n") + 1 or len(self.buffer)]
-            header_end = HEADER_END.search(self.buffer, 0, LOOK_AHEAD)
-            body = header_end.end() if header_end else 0
-            found = STORE_HEADER.findall(b"\n" + self.buffer[:body])
-            noted = {bytes(name.lower()): bytes(value) for name, value in reversed(found)}
-            end = self.declared_end(body, noted.get(b"content-length", b""))
-            data = self.take(end) if end else self.take_to_separator()
-            yield None if is_dead(noted, data) else data
+            end = self.declared_end(0) if self.has_lengths else None
+            start = self.buffer.find(b"\n") + 1 or len(self.buffer)
+            is_declared = end is not None and self.is_declared_or_last(end)
+            del self.buffer[:start]
+            data = self.take(end - start) if end and is_declared else self.take_to_separator()
+            if self.has_lengths and end is None:
+                self.has_lengths = not has_long_body(data)
+            yield None if is_deleted(data) or (is_first and is_stores_dummy(data)) else data
+            is_first = False
 
     def fill(self, size: int) -> bool:
         while self.rest and len(self.buffer) < size:
@@ -61,45 +75,53 @@ class Mbox:
     def opens_message(self, at: int) -> bool:
         self.fill(at + LOOK_AHEAD)
         separator = SEPARATOR.match(self.buffer, at)
-        return bool(separator and HEADER.match(self.buffer, separator.end(), at + LOOK_AHEAD))
+        if not separator:
+            return False
+        has_headers = HEADER.match(self.buffer, separator.end(), at + LOOK_AHEAD)
+        return bool(has_headers or re.compile(SURE_SEPARATOR).match(self.buffer, at))
 
-    def declared_end(self, body: int, length: bytes) -> int:
-        """Where Content-Length says that the message ends, if the next one does start there."""
-        if not length.isdigit() or int(length) > MAX_MESSAGE_BYTES:
-            return 0
-        end = body + int(length)
+    def declared_end(self, start: int) -> int | None:
+        """Where Content-Length ends the message at `start`, if the next one does start there."""
+        header_end = HEADER_END.search(self.buffer, start, start + LOOK_AHEAD)
+        if not header_end:
+            return None
+        lengths = CONTENT_LENGTH.findall(self.buffer, start, header_end.end())
+        if not lengths or int(lengths[-1]) > MAX_MESSAGE_BYTES:
+            return None
+        end = header_end.end() + int(lengths[-1])
         self.fill(end + LOOK_AHEAD)
         gap = AFTER_BODY.match(self.buffer, end)
         if end > len(self.buffer) or not gap:
-            return 0
-        return gap.end() if gap.end() == len(self.buffer) or self.opens_message(gap.end()) else 0
+            return None
+        return gap.end() if gap.end() == len(self.buffer) or self.opens_message(gap.end()) else None
+
+    def is_declared_or_last(self, start: int) -> bool:
+        return start == len(self.buffer) or self.declared_end(start) is not None
 
     def take_to_separator(self) -> bytes:
         kept, at = b"", 0
+        wanted = b"\nFrom"  # found several times sooner without the space
         while True:
-            found = self.buffer.find(b"\nFrom", at)  # found several times sooner without the space
+            found = self.buffer.find(wanted, at)
             if found >= 0 and self.opens_message(found + 1):
                 end = found + 1
                 break
             if found < 0 and not self.rest:
                 end = len(self.buffer)
                 break
-            at = found + 1 if found >= 0 else max(len(self.buffer) - 5, at)
-            if at > MAX_MESSAGE_BYTES:  # the rest is never read, so it need not be held
-                passed = self.take(at)
-                kept, at = kept or passed, 0
+            if found >= LOOK_AHEAD:  # a body may be made of such lines
+                wanted = b"\nFrom "
+            at = found + 1 if found >= 0 else max(len(self.buffer) - len(wanted), at)
+            if at > MAX_MESSAGE_BYTES + LOOK_AHEAD:  # the rest is never read, so need not be held
+                passed = self.take(at - 2)
+                kept, at = kept or passed, 2
             self.fill(at + LOOK_AHEAD)
         last = self.take(end)
         return kept or last
 
 
-def is_dead(noted: dict[bytes, bytes], data: bytes) -> bool:
-    if not noted:
-        return False
-    if b"x-imap" in noted and b"FOLDER INTERNAL DATA" in data:
-        return True
-    return any(
-        re.fullmatch(rb"[0-9a-fA-F]+", noted[name]) and int(noted[name], 16) & bit
-        for name, bit in DELETED_BITS.items()
-        if name in noted
-    )
+def has_long_body(data: bytes) -> bool:
+    """One that is too long to be held cannot be checked, and is taken on trust."""
+    header_end = HEADER_END.search(data)
+    body = len(data) - header_end.end() if header_end else 0
+    return body > MAY_LACK_LENGTH and len(data) < MAX_MESSAGE_BYTES

@@ -1,15 +1,15 @@
-"""Any source of mail, to its messages. One bad file does not stop the rest."""
+"""Read the messages of any file or folder. One bad file does not stop the rest."""
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 
-from spamnb.errors import DataError, SpamnbError, from_os_error
-from spamnb.message import HAM, SPAM, Message
-from spamnb.sources import maildir, roles
-from spamnb.sources.files import STDIN, ClosedStoreError, NotMailError, messages_in
-from spamnb.sources.folders import Walk
+from spamnb.errors import DataError, MissingError, SpamnbError, from_os_error
+from spamnb.message import MAX_MESSAGE_BYTES, Message
+from spamnb.sources import files, folders, maildir
+from spamnb.sources.not_mail import ClosedStoreError, NotMailError
+from spamnb.sources.opening import STDIN, OpenFolder, address_of
 
 
 def raise_it(error: SpamnbError) -> None:
@@ -17,6 +17,8 @@ def raise_it(error: SpamnbError) -> None:
 
 
 class Reader:
+    """`note` is told what was left out, and `fail` gets each file that could not be read."""
+
     def __init__(
         self,
         note: Callable[[str], None] = lambda _: None,
@@ -26,35 +28,54 @@ class Reader:
         self.skipped: Counter[str] = Counter()
         self.failures = 0
         self.closed_folders: set[str] = set()
+        # Of the folder that the last file was in, since the next is likely to be there too.
+        self.folder_path: str | None = None
+        self.folder: OpenFolder | None = None
+        self.has_one_mail_a_file = False
 
     def messages(
         self, source: str, label: str | None = None, others: Collection[str] = ()
     ) -> Iterator[Message]:
         """`others` are the real paths of sources that are read on their own."""
+        path, number = address_of(source)
+        if number is not None:
+            yield from self.one_of(path, number, label)
+            return
         self.skipped.clear()
-        failures, is_empty, has_inner = self.failures, True, False
-
-        def leaves_out(path: str, name: str) -> bool:
-            nonlocal has_inner
-            has_inner |= path in others
-            return path in others or self.belies(label, path, name)
-
-        is_folder = source != STDIN and os.path.isdir(source)
-        walk = Walk(leaves_out, lambda reason: self.skipped.update([reason]), self.failed)
-        for path in walk.files(source) if is_folder else [source]:
-            for message in self.file(path, label, is_named=not is_folder):
+        failures, is_empty = self.failures, True
+        is_folder = path != STDIN and os.path.isdir(path)
+        walk = folders.Walk(label, others, self.skipped, self.note, self.failed)
+        for file in walk.files(path) if is_folder else [path]:
+            for message in self.file(file, label, is_named=not is_folder):
                 is_empty = False
                 yield message
-        name = "standard input" if source == STDIN else source
+        name = "standard input" if path == STDIN else path
         if self.skipped:
             counts = (f"{count:,} {reason}" for reason, count in sorted(self.skipped.items()))
             self.note(f"{name}: skipped {', '.join(counts)}")
-        if is_empty and failures == self.failures and not has_inner:
+        if is_empty and failures == self.failures and not walk.has_met_others:
             self.note(f"{name} is empty: it holds no messages")
 
-    def file(self, path: str, label: str | None, is_named: bool) -> Iterator[Message]:
+    def one_of(self, path: str, number: int, label: str | None) -> Iterator[Message]:
+        """The message that `path:number` names. In a file of plain text, that is a line."""
+        from spamnb.sources.lines import messages_or_lines
+
+        source, count = f"{path}:{number}", 0
         try:
-            for message in messages_in(path, label, is_named):
+            for count, message in enumerate(messages_or_lines(path), 1):
+                if count == number and message is None:
+                    raise MissingError(f"{source} is a deleted message; name another")
+                if count == number and message:
+                    yield Message(source, message.data, label)
+                    return
+            raise MissingError(f"there is no {source}: {path} holds {count:,}, numbered from 1")
+        except (SpamnbError, OSError) as error:
+            self.failed(error)
+
+    def file(self, path: str, label: str | None, is_named: bool) -> Iterator[Message]:
+        """A file that was only found in a folder is skipped if it has gone or is not mail."""
+        try:
+            for message in self.found_in(path, label, is_named):
                 if message:
                     yield message
                 else:
@@ -66,11 +87,31 @@ class Reader:
                 self.failed(error)
         except (SpamnbError, OSError) as error:
             if isinstance(error, NotMailError) and not is_named:
-                self.skipped["not mail"] += 1
+                self.skipped[error.reason] += 1
             elif isinstance(error, FileNotFoundError) and not is_named:
                 self.skipped["moved away meanwhile"] += 1
             else:
-                self.failed(error)
+                self.failed(error, path)
+
+    def found_in(self, path: str, label: str | None, is_named: bool) -> Iterable[Message | None]:
+        cut = path.rfind("/") + 1
+        if path[:cut] != self.folder_path:
+            self.enter(path[:cut])
+        # Opening a pipe twice would end it.
+        may_be_pipe = is_named and (path == STDIN or not os.path.isfile(path))
+        data = self.folder.small_file(path[cut:]) if self.folder and not may_be_pipe else None
+        if not self.has_one_mail_a_file or path == STDIN:
+            return files.messages_in(path, data, label, is_named)
+        if data is None:
+            with files.open_bytes(path) as file:
+                data = file.read(MAX_MESSAGE_BYTES)
+        return [Message(path, files.stored_mail(path, data), label)]
+
+    def enter(self, folder: str) -> None:
+        self.folder_path, self.folder = folder, None
+        self.has_one_mail_a_file = folders.has_one_mail_a_file(folder)
+        with suppress(OSError):  # its files may still open one by one
+            self.folder = OpenFolder(folder)
 
     @contextmanager
     def going_on(self) -> Iterator[None]:
@@ -84,18 +125,6 @@ class Reader:
                 raise
             self.failed(error)
 
-    def failed(self, error: SpamnbError | OSError) -> None:
+    def failed(self, error: SpamnbError | OSError, path: str | None = None) -> None:
         self.failures += 1
-        self.fail(from_os_error(error) if isinstance(error, OSError) else error)
-
-    def belies(self, label: str | None, path: str, name: str) -> bool:
-        """Whether the name of something below a source says that it is not what its label says."""
-        if label not in (SPAM, HAM) or name.endswith(".eml") or name[:1].isdigit():
-            return False
-        if label == SPAM:
-            role = HAM if name.lower() == HAM else None
-        else:
-            role = roles.role_of_file(maildir.from_modified_utf7(name))
-        if is_other := role in (HAM, roles.JUNK, roles.INSIDE_JUNK, roles.TRASH):
-            self.note(f"left out {path}: its name says {role}, not {label}")
-        return is_other
+        self.fail(from_os_error(error, path) if isinstance(error, OSError) else error)

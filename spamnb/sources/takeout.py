@@ -1,27 +1,22 @@
 """Gmail Takeout: one mbox, in which each message lists its labels."""
 
 import csv
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from spamnb.charsets import decode
 from spamnb.encoded_words import decode_words
 from spamnb.errors import UsageError
-from spamnb.message import EMPTY_LINE, HAM, SPAM, Message
+from spamnb.message import HAM, SPAM, Message
 from spamnb.sources import roles
-
-LABELS = re.compile(rb"(?m)^X-Gmail-Labels:(.*(?:\n[ \t].*)*)")
-HEADER_BYTES = 1 << 14
+from spamnb.sources.store_headers import gmail_labels
 
 
 def labels_of(data: bytes | str) -> list[str] | None:
-    if isinstance(data, str) or b"X-Gmail-Labels:" not in data[:HEADER_BYTES]:
+    header = None if isinstance(data, str) else gmail_labels(data)
+    if header is None:
         return None
-    found = LABELS.search(EMPTY_LINE.split(data[:HEADER_BYTES], 1)[0])
-    if not found:
-        return None
-    value = " ".join(decode_words(decode(found[1])).split())
+    value = " ".join(decode_words(decode(header)).split())
     return [label.strip() for label in next(csv.reader([value]), [])]
 
 

@@ -26,7 +26,7 @@ class Grid:
     """The rows that are not empty."""
 
     def __init__(self, path: str, head: bytes, rest: Readable) -> None:
-        advice = not_mail.container_advice(head)
+        advice = not_mail.advice_for(head, not_mail.ARCHIVES)
         if advice or not_mail.is_binary(head):
             what = "a spreadsheet or an archive" if advice else "not text"
             raise DataError(f"{path} is {what}; save it as CSV in UTF-8")

@@ -29,6 +29,14 @@ def test_takeout_given_as_ham_leaves_its_spam_out(spamnb, tmp_path):
     assert spamnb.labels() == {"ham": 1}
 
 
+def test_a_senders_gmail_labels_are_not_believed(spamnb, tmp_path):
+    forged = b"Received: by us\nX-Gmail-Labels: Spam\n" + HAM[0]
+    path = saved(tmp_path / "box", mbox([forged, HAM[1]]))
+    assert "has no labels" in spamnb("train", path, status=64).err
+    spamnb("train", "--ham", path)
+    assert spamnb.labels() == {"ham": 2}
+
+
 def test_index_and_labelled_folder(spamnb, tmp_path):
     folder(tmp_path / "set/Spam", SPAM)
     folder(tmp_path / "set/ham", HAM)

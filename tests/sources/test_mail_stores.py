@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from spamnb.errors import DataError
+from spamnb.errors import DataError, MissingError
 from spamnb.sources import mbox as mbox_module
 from spamnb.sources.reader import Reader
 from spamnb.store.records import compress as zstd
@@ -43,6 +43,7 @@ def with_length(message):
         mbox(b"Content-Length: 7\n" + message for message in MAILS),
         mbox(MAILS).replace(b"\n", b"\r\n"),
         b"\xef\xbb\xbf" + mbox(MAILS),
+        mbox(MAILS).decode().encode("utf-16"),
         b"\n" + mbox(MAILS).rstrip(),
         mbox(b">" + SEPARATOR + message for message in MAILS),
         mbox(MAILS).replace(SEPARATOR, b"From \n"),
@@ -74,6 +75,119 @@ def test_mbox_splits_alike_wherever_chunks_end(monkeypatch):
         assert identities(mbox_module.Mbox(data[:cut], io.BytesIO(data[cut:]))) == identities(
             chosen
         )
+
+
+@pytest.mark.parametrize(
+    "forged",
+    [
+        b"X-Mozilla-Status: 0009\n",
+        b"X-Mozilla-Status2: 00200000\n",
+        b"X-IMAP: 1 2\nSubject: FOLDER INTERNAL DATA\n",
+    ],
+)
+def test_a_sender_cannot_mark_a_mail_as_the_stores_own(tmp_path, forged):
+    delivered = b"Received: by us\n" + forged + TRICKY
+    assert len(read(saved(tmp_path / "box", mbox([delivered] * 2)))) == 2
+
+
+@pytest.mark.parametrize("before", [[], [mail("long " * 300)]], ids=["first", "later"])
+def test_a_forged_length_does_not_swallow_the_next_mail(tmp_path, before):
+    head, body = TRICKY.split(b"\n\n", 1)
+    length = len(body + b"\n" + mbox(MAILS[:1]))
+    greedy = head + b"\nContent-Length: %d\n\n" % length + body
+    sent = [*before, greedy, MAILS[0], with_length(MAILS[1]) if before else MAILS[1]]
+    assert read(saved(tmp_path / "box", mbox(sent))) == identities(sent)
+
+
+def test_an_odd_mail_does_not_hide_in_the_one_before(tmp_path):
+    long_sender = SEPARATOR.replace(b"sender", b'"a b' + b"c" * 900 + b'"')
+    data = mbox([TRICKY, b"X-Only: this\n\nbody\n"]) + long_sender + MAILS[0]
+    assert len(read(saved(tmp_path / "box", data))) == 3
+
+
+@pytest.mark.parametrize(
+    "start",
+    [b"\x1f\x8b\x08\n", b"BZh91AY&SY\n", b"PK\x03\x04\0\n", b"%PDF-\n", b"3\n", mbox(MAILS)],
+    ids=["gzip", "bzip2", "zip", "pdf", "emlx", "mbox"],
+)
+def test_a_file_in_a_maildir_is_one_mail_whatever_it_looks_like(tmp_path, start):
+    data = start + TRICKY + PLIST % 3
+    (message,) = Reader().messages(str(maildir(tmp_path, unread=[data])))
+    assert message.data == data
+
+
+def test_a_mail_that_compresses_well_is_no_bomb(tmp_path):
+    box = maildir(tmp_path, [zstd(TRICKY + bytes(100_000_000))])
+    assert next(Reader().messages(str(box))).data.startswith(TRICKY)
+
+
+def test_a_huge_emlx_is_not_deleted_by_its_own_body(tmp_path):
+    message = TRICKY + PLIST % 3 + b"x" * 11_000_000
+    path = saved(tmp_path / "1.emlx", b"%d\n" % len(message) + message + PLIST % 1)
+    assert next(Reader().messages(str(path))).data.startswith(TRICKY)
+
+
+def test_a_printed_source_is_accepted_back(sample, tmp_path):
+    deleted = mail(headers="X-Mozilla-Status: 0008\n")
+    paths = [
+        saved(tmp_path / "box.gz", gzip.compress(mbox([MAILS[0], deleted, MAILS[3]]))),
+        saved(tmp_path / "a\tb\udce9\u202e", mbox(MAILS[1:3])),
+        saved(tmp_path / "box.gz:2", MAILS[4]),
+    ]
+    printed = sample("classify", *paths).out.splitlines()
+    sources = [line.split("\t")[2] for line in printed]
+    assert len(sources) == 5
+    assert sample("classify", *sources[::-1]).out.splitlines() == printed[::-1]
+
+
+def test_a_number_that_names_nothing(tmp_path):
+    path = saved(tmp_path / "box", mbox([TRICKY, mail(headers="X-Mozilla-Status: 0008\n")]))
+    for number, cause in [(0, "from 1"), (2, "deleted"), (3, "holds 2")]:
+        with pytest.raises(MissingError, match=cause):
+            read(f"{path}:{number}")
+
+
+def test_a_printed_line_is_accepted_back(sample, tmp_path):
+    path = saved(tmp_path / "texts", "lunch at noon\n\nclaim your prize\n")
+    last = sample.rows("classify", "--lines", path)[-1]
+    assert sample.json("classify", "--lines", last["source"]) == last
+    assert sample.json("classify", last["source"]) == last
+
+
+def test_an_empty_message_on_standard_input_is_an_error(trained):
+    for command in (["classify"], ["train", "--spam", "-"]):
+        assert "standard input is empty" in trained(*command, stdin="\n", status=65).err
+    assert not trained("classify", "--files-from", "-").out
+
+
+def test_evolutions_cache_and_cyrus(tmp_path):
+    for name, data in zip(("cur/00/7", "cur/3f/12"), MAILS, strict=False):
+        saved(tmp_path / "evolution" / name, data)
+    assert sorted(read(tmp_path / "evolution")) == sorted(identities(MAILS[:2]))
+    cyrus = {"9.": MAILS[0], "10.": MAILS[1], "cyrus.header": b"\xa1\x02\x8b\rCyrus mailbox"}
+    for name, data in cyrus.items():
+        saved(tmp_path / "cyrus" / name, data)
+    assert read(tmp_path / "cyrus") == identities(MAILS[:2])
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("u.1", b"2 M1e C6b390e11\n\x01\x02N   00000000000000AA\n" + TRICKY, "dbox"),
+        ("dump", (b"text:\n" + TRICKY) * 2, "doveadm fetch"),
+        ("dump", b"\f\n".join([b"uid: 1\ntext:\n" + TRICKY] * 2), "doveadm fetch"),
+        ("box", b"\1\1\1\1\n" + TRICKY, "MMDF"),
+        ("RMAIL", b"BABYL OPTIONS:\nVersion: 5\n", "unrmail"),
+        ("a.msg", b"\xd0\xcf\x11\xe0" + bytes(600), "msgconvert"),
+        ("a.pst", b"!BDN" + bytes(600), "readpst"),
+        ("cur/1:2,S", random.Random(1).randbytes(900), "damaged or encrypted"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_store_that_cannot_be_read_is_refused_in_a_folder_too(tmp_path, name, data, cause):
+    saved(tmp_path / name, data)
+    with pytest.raises(DataError, match=f"{name} .*{cause}"):
+        read(tmp_path)
 
 
 def test_a_huge_message_does_not_hide_the_next(tmp_path):
