@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from spamnb.classifying.explanation import Explanation
     from spamnb.errors import SpamnbError
     from spamnb.message import Message
-    from spamnb.training.session import learning
+    from spamnb.training.run import learning
 
 __version__ = "0.1.0"
 __all__ = ["Classifier", "Explanation", "Message", "Result", "SpamnbError", "learning"]
@@ -20,7 +20,7 @@ HOMES = {
     "Message": "message",
     "Result": "bayes.verdicts",
     "SpamnbError": "errors",
-    "learning": "training.session",
+    "learning": "training.run",
 }
 
 

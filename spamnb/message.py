@@ -4,6 +4,7 @@ Sources and the parser must agree on the patterns. A delivery imports this befor
 mail, so only the standard library is used.
 """
 
+import os
 import re
 from typing import NamedTuple
 
@@ -36,3 +37,8 @@ class ColumnChoice(NamedTuple):
     @property
     def names(self) -> list[str]:
         return [name for name in self if name]
+
+
+def is_id(source: str) -> bool:
+    """Whether it names a learned message. A file that really has such a name comes first."""
+    return source.startswith("id:") and not os.path.lexists(source)

@@ -1,4 +1,6 @@
-"""Text from mail and from file names, made safe to show."""
+"""Words for people to read: text from mail made safe to show, and counts in a sentence."""
+
+from collections.abc import Mapping
 
 
 def printable(text: str) -> str:
@@ -6,3 +8,9 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in "\xa0\u3000" else ascii(c)[1:-1] for c in text)
+
+
+def listed(counts: Mapping[str, int]) -> str:
+    """As in "120 spam and 300 ham"."""
+    *first, last = [f"{count:,} {name}" for name, count in counts.items()] or ["nothing"]
+    return f"{', '.join(first)} and {last}" if first else last

@@ -1,214 +1,175 @@
-"""Learn a Maildir account from where its owner keeps each mail, by docs/training.md's rules."""
+"""Turn what a look sees in an account into lessons, by the rules."""
 
-import os
-import time
-from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
-from contextlib import suppress
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
 
-from spamnb.accounts.maildir import Folder, folders_of, glances_at, messages_at
+from spamnb.accounts import rules
+from spamnb.accounts.account import Account
+from spamnb.accounts.memory import Copy, KnownFolder
+from spamnb.accounts.reading import read_copies
+from spamnb.accounts.rules import Word
+from spamnb.accounts.tracking import SIDES, Look
 from spamnb.errors import UsageError
-from spamnb.message import HAM, SPAM
-from spamnb.sources import maildir
-from spamnb.sources.reader import Reader
-from spamnb.sources.roles import EXCLUDED, JUNK
-from spamnb.store import accounts
-from spamnb.store.accounts import ORIGIN, AccountMemory, Glance, Place
-from spamnb.store.training import DIRECT
-from spamnb.training.learner import Learner
+from spamnb.message import SPAM
+from spamnb.sources.roles import ALL, DRAFTS, JUNK, SENT, TRASH
+from spamnb.store import history, lessons
+from spamnb.store.database import Store
+from spamnb.store.lessons import ACCOUNT, MOVED
+from spamnb.training.gathering import Learner, prepare
+from spamnb.training.settling import KEPT_AS_TAUGHT, Lesson, Report, Text
 
-KEPT_BY_EXPIRY = 1000
-NOWHERE = Place()
+BEFORE_ANY_TURN = -1  # what the user teaches directly in the same run holds
 
 
-class Copy(NamedTuple):
-    """One file of a mail."""
-
-    folder: str
-    role: str
-    is_read: bool
-    path: str
-    glance: Glance
-
-
-def learn_accounts(
-    learner: Learner,
-    reader: Reader,
-    paths: Sequence[str],
-    junk: Sequence[str] = (),
-    excluded: Sequence[str] = (),
-    expire_days: float | None = None,
-) -> dict[Folder, int]:
-    """Returns each folder with its number of mails."""
-    learner.finish()
-    syncs = [
-        AccountSync(learner, reader, path, folders_with_junk(learner, path, junk, excluded))
-        for path in paths
-    ]
-    labels: dict[bytes, str] = {}
-    disputed = set()
-    for sync in syncs:
-        sync.plan()
-        for identity, (label, copies) in sync.wanted.items():
-            if labels.setdefault(identity, label) != label:
-                learner.note(
-                    f"left out {copies[0].path}: it is spam in one account and ham in another"
-                )
-                disputed.add(identity)
-    for sync in syncs:
-        sync.learn(disputed)
-    for sync in syncs:
-        sync.settle_missing(expire_days, still_wanted=labels.keys())
-    return {folder: sync.counts[folder] for sync in syncs for folder in sync.keys}
-
-
-def folders_with_junk(
-    learner: Learner, account: str, junk: Sequence[str], excluded: Sequence[str]
-) -> list[Folder]:
-    targets = accounts.sort_targets(learner.store)  # whatever its name, such a folder is not ham
-    folders = [
-        folder._replace(role=JUNK)
-        if folder.role == HAM and os.path.realpath(folder.path) in targets
-        else folder
-        for folder in folders_of(account, junk, excluded)
-    ]
-    if not any(folder.role == JUNK for folder in folders):
+def look_at(store: Store, account: Account, junk: Sequence[str], excluded: Sequence[str]) -> Look:
+    """A look that has listed every folder that can teach."""
+    look = Look(store, account, account.folders(junk, excluded))
+    roles = {folder.role for folder in look.folders.values()}
+    if JUNK not in roles:
+        names = ", ".join(folder.name for folder in look.folders.values())
         raise UsageError(
-            f"{account} has no junk folder among: {', '.join(folder.name for folder in folders)};"
+            f"{account.address} has no junk folder among: {names};"
             " name it with --junk NAME, or give the top of the account"
         )
-    return folders
+    # All Mail repeats sent mail, drafts and trash, so those are read in order to leave them out.
+    wanted = {*SIDES, *((SENT, DRAFTS, TRASH) if ALL in roles else ())}
+    look.list_folders(own for own in look.copies if look.role_of(own) in wanted)
+    for address, copies in look.copies.items():
+        if address not in look.listed:
+            look.note_gone(list(copies.values()))
+        if address in look.folders:
+            known = look.known.get(address, KnownFolder())
+            look.note_folder(address, known._replace(role=look.role_of(address)))
+    return look
 
 
-class AccountSync:
-    def __init__(self, learner: Learner, reader: Reader, account: str, folders: list[Folder]):
-        self.learner, self.store, self.reader = learner, learner.store, reader
-        self.account = os.path.realpath(account)
-        self.keys = {folder: os.path.realpath(folder.path) for folder in folders}
-        self.roles = {key: folder.role for folder, key in self.keys.items()}
-        self.memory = AccountMemory(self.store, account)
-        self.places = self.memory.places()
-        self.lessons = accounts.lessons(self.store)
-        self.taught_in = accounts.taught_in(self.store)
-        self.counts: Counter[Folder] = Counter()
-        self.moved: dict[bytes, Place] = {}
-        self.missing = set(self.places)
-        self.wanted: dict[bytes, tuple[str, list[Copy]]] = {}
+def unread_copies(look: Look) -> list[Copy]:
+    """The folders take turns, each with its newest first. All Mail comes last."""
+    last = [own for own in look.listed if look.role_of(own) == ALL]
+    turns = zip_longest(*(look.unread_in(own) for own in look.listed if own not in last))
+    return [*filter(None, chain.from_iterable(turns)), *chain(*map(look.unread_in, last))]
 
-    def plan(self) -> None:
-        for identity, copies in self.scan().items():
-            self.missing.discard(identity)
-            before = self.places.get(identity, NOWHERE)
-            now = Place(frozenset([copy.folder for copy in copies]), before.sorted_to)
-            if now != before:
-                self.moved[identity] = now
-            is_held = self.is_held(identity, before, copies)
-            label = self.label_for(identity, copies, before)
-            if label and not is_held:
-                self.wanted[identity] = label, copies
-            elif label and label != self.lessons[identity][0]:
-                self.learner.tally["kept as you taught them, against their folders"] += 1
 
-    def learn(self, disputed: set[bytes]) -> None:
-        changes = {
-            identity: (label, copies)
-            for identity, (label, copies) in self.wanted.items()
-            if identity not in disputed and label != self.lessons.get(identity, (None,))[0]
-        }
-        files = ((copy.path, label) for label, copies in changes.values() for copy in copies)
-        self.learner.learn_all(messages_at(self.reader, files), ORIGIN)
-        for identity in changes.keys() - self.learner.given.keys():
-            self.moved.pop(identity, None)  # it slipped away, so the next run must see the move
-        self.memory.update_places(self.moved)
+class AccountLessons:
+    """The lessons that one run takes from some looks."""
 
-    def scan(self) -> dict[bytes, list[Copy]]:
-        """Every mail in the junk and ham folders. Only files that are new are read."""
-        files = {}
-        for folder, key in self.keys.items():
-            inside = os.path.relpath(key, self.account)
-            for entry in maildir.entries(folder.path):
-                if "T" not in entry.flags and "D" not in entry.flags:
-                    self.counts[folder] += 1
-                    if folder.role in (JUNK, HAM):
-                        files[os.fsencode(f"{inside}/{entry.name}/{entry.inode}")] = key, entry
-        glances = self.memory.glances()
-        unread = {entry.path: name for name, (_, entry) in files.items() if name not in glances}
-        new = {unread[path]: glance for path, glance in glances_at(self.reader, unread)}
-        self.memory.update_glances(new, glances.keys() - files.keys())
-        glances |= new
-        seen = defaultdict(list)
-        for name, (key, entry) in files.items():
-            if glance := glances.get(name):
-                copy = Copy(key, self.roles[key], "S" in entry.flags, entry.path, glance)
-                seen[glance.identity].append(copy)
-        return seen
+    def __init__(self, learner: Learner, looks: Sequence[Look]) -> None:
+        self.learner, self.looks = learner, looks
+        self.texts: dict[Copy, Text] = {}
+        self.released: list[bytes] = []
+        learner.other_writes.append(self.write)
 
-    def is_held(self, identity: bytes, before: Place, copies: list[Copy]) -> bool:
-        """What the user taught or forgot directly holds until the mail is in another folder."""
-        if self.lessons.get(identity, (None, None))[1] != DIRECT:
-            return False
-        known = set(before.folders)
-        folder, moment = self.taught_in.get(identity, ("", 0))
-        if folder in self.roles:
-            known = known | {folder} if any(copy.folder == folder for copy in copies) else {folder}
-        elsewhere = [copy.path for copy in copies if copy.folder not in known]
-        with suppress(FileNotFoundError):  # a rename sets the ctime, so it dates the move
-            if known and any(os.stat(path).st_ctime > moment for path in elsewhere):
-                accounts.release(self.store, identity)
-                return False
-        return True
+    def read(self, look: Look, copies: Iterable[Copy]) -> None:
+        plain = self.learner.settings.plain
+        by_folder = sorted(copies, key=lambda copy: copy.folder)
+        for read, (prepared, data) in read_copies(look, by_folder, lambda _, m: prepare(m, plain)):
+            kept = self.learner.keep(prepared, data)
+            self.texts.update(zip(read, (own.text for own in kept), strict=True))
 
-    def label_for(self, identity: bytes, copies: list[Copy], before: Place) -> str | None:
-        """What the mail's place says that it is, if it says anything."""
-        arrived, since = copies[0].glance.arrived, self.learner.since
-        if since and arrived and arrived < since and identity not in self.lessons:
-            self.learner.tally["too old"] += 1
-            return None
-        # What `sort` put in a ham folder is still the filter's own word, read or not.
-        if any(copy.role == HAM and copy.folder == before.sorted_to for copy in copies):
-            return None
-        junk = [copy for copy in copies if copy.role == JUNK]
-        is_read_ham = any(copy.is_read and copy.role == HAM for copy in copies)
-        if not junk:
-            was_junk = any(
-                self.roles.get(f) == JUNK or f == before.sorted_to for f in before.folders
-            )
-            is_new_here = any(copy.folder not in before.folders for copy in copies)
-            return HAM if is_read_ham or (was_junk and is_new_here) else None
-        was_ham = self.lessons.get(identity, (None,))[0] == HAM
-        is_users_word = was_ham or any(
-            copy.is_read or not (copy.glance.marked or before.sorted_to) for copy in junk
-        )
-        if is_read_ham and is_users_word:
-            self.learner.note(f"left out {junk[0].path}: the same mail is also in a ham folder")
-        if is_read_ham:
-            return None if is_users_word else HAM
-        return SPAM if is_users_word else None
-
-    def settle_missing(self, expire_days: float | None, still_wanted: Container[bytes]) -> None:
-        """Deleting a mail does not unlearn it. Excluding its folder does, and so may time."""
-        now = time.time()
-        gone = {identity: self.places[identity] for identity in sorted(self.missing)}
-        noticed = {
-            i: place._replace(gone_since=now) for i, place in gone.items() if not place.gone_since
-        }
-        gone |= noticed
-        ours = [
-            identity for identity in gone if self.lessons.get(identity, (None, ""))[1] == ORIGIN
+    def decide(self, identities: Iterable[bytes]) -> None:
+        """Give the learner a lesson on each of these mails that needs one."""
+        wanted = [
+            (look, copy, word)
+            for identity in identities
+            for look, copy, word in self.words_on(identity)
         ]
-        stored = self.store.identities() if ours else set()  # another account may have dropped some
-        ours = [i for i in ours if i not in still_wanted and i in stored]
-        unlearned = {i for i in ours if all(self.roles.get(f) == EXCLUDED for f in gone[i].folders)}
-        if expire_days is not None:
-            left = Counter(self.store.label_counts())
-            left.subtract(str(self.lessons[identity][0]) for identity in unlearned)
-            for identity in sorted(ours, key=lambda identity: gone[identity].gone_since or now):
-                label, since = str(self.lessons[identity][0]), gone[identity].gone_since or now
-                is_due = now - since >= expire_days * 86400 and identity not in unlearned
-                if is_due and left[label] > KEPT_BY_EXPIRY:
-                    left[label] -= 1
-                    unlearned.add(identity)
-        self.store.remove([self.store.known([identity])[identity].id for identity in unlearned])
-        self.learner.tally["forgotten"] += len(unlearned)
-        self.memory.update_places({i: noticed[i] for i in noticed.keys() - unlearned}, unlearned)
+        for look in self.looks:  # a mail that was unread when it was first seen has no text yet
+            lacking = [
+                copy
+                for its_look, copy, _ in wanted
+                if its_look is look
+                and copy not in self.texts
+                and copy.identity not in look.standings
+            ]
+            self.read(look, lacking)
+        self.learner.lessons += [self.lesson(copy, word) for _, copy, word in wanted]
+
+    def words_on(self, identity: bytes) -> Iterator[tuple[Look, Copy, Word]]:
+        """The copies that have something new to say of a mail."""
+        found = [
+            (look, copy, look.facts(copy))
+            for look in self.looks
+            if identity in look.by_identity
+            for copy in look.present(identity)
+        ]
+        if not found:
+            return
+        look, first, _ = found[0]
+        standing = look.standings.get(identity)
+        words = rules.strongest(rules.word_on(facts) for _, _, facts in found)
+        if look.is_held(identity) and not self.release_if_moved(identity, found):
+            if standing and len(words) == 1 and words.pop().label != standing.label:
+                self.learner.tally[KEPT_AS_TAUGHT] += 1
+        elif len(words) > 1:
+            name = first.entry.source if first.entry else first.folder
+            self.learner.note(f"left out {name}: the same mail is in junk and in a ham folder")
+        elif words and not standing and self.learner.is_too_old(first.arrived):
+            self.learner.tally["too old"] += 1
+        elif words:
+            (word,) = words
+            is_known = standing and standing.label == word.label
+            is_news = not (is_known and standing and standing.is_correction >= word.is_correction)
+            for its_look, copy, facts in found:
+                if rules.word_on(facts) == word and (is_news or copy in self.texts):
+                    yield its_look, copy, word
+
+    def release_if_moved(
+        self, identity: bytes, found: list[tuple[Look, Copy, rules.Facts]]
+    ) -> bool:
+        hold = next((look.holds[identity] for look, _, _ in found if identity in look.holds), None)
+        owner = next((look for look in self.looks if hold and hold.folder in look.copies), None)
+        if not hold or not owner:
+            return False
+        side = owner.side_of(hold.folder)
+        copies = [
+            (facts, copy.folder == hold.folder if hold.until == MOVED else facts.side == side)
+            for _, copy, facts in found
+        ]
+        if is_over := rules.ends_hold(copies):
+            self.released.append(identity)
+        return is_over
+
+    def lesson(self, copy: Copy, word: Word) -> Lesson:
+        return Lesson(
+            identity=copy.identity or b"",
+            label=word.label,
+            source=copy.entry.source if copy.entry else "",
+            text=self.texts.get(copy),
+            origin=ACCOUNT,
+            is_correction=word.is_correction,
+            turn=BEFORE_ANY_TURN,
+            moment=None if copy.came_from else copy.arrived,
+        )
+
+    def forget(self, identities: Collection[bytes]) -> None:
+        self.learner.lessons += [
+            Lesson(identity, None, "", None, ACCOUNT, False, turn=BEFORE_ANY_TURN)
+            for identity in identities
+        ]
+
+    def write(self, store: Store, _run: int, _report: Report) -> None:
+        for look in self.looks:
+            history.add_events(store, filed_on_delivery(look))
+            look.save(store)
+        lessons.release(store, self.released)
+
+
+def filed_on_delivery(look: Look) -> Iterator[tuple[bytes, str, float]]:
+    """For the track record: new mail that the delivery agent filed as junk on spamnb's word."""
+    for copy in look.changed:
+        if copy.mark == SPAM and copy.identity and look.side_of(copy.folder) == JUNK:
+            yield copy.identity, history.SORTED, min(copy.arrived or look.now, look.now)
+
+
+def mail_counts(look: Look) -> Counter[str]:
+    """By the address of each folder. A server is not asked about those that are left out."""
+    return Counter(
+        {
+            address: len(
+                look.listed[address] if address in look.listed else look.account.entries(f)
+            )
+            for address, f in look.folders.items()
+            if address in look.listed or not look.account.is_remote
+        }
+    )

@@ -1,59 +1,141 @@
-"""A Maildir account: what each folder is for, and which mail each file holds."""
+"""A Maildir as an account."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+import re
+import socket
+import time
+from collections.abc import Iterator, Sequence
+from itertools import count
 
+from spamnb.accounts.account import Entry, Fetched, Folder, check_named_folders, keyword_among
 from spamnb.errors import MissingError, UsageError
-from spamnb.message import HAM, SPAM, Message
-from spamnb.parallel import batches, in_parallel
+from spamnb.message import HAM
+from spamnb.rights import rights_along, user_along
 from spamnb.sources import maildir, roles
 from spamnb.sources.reader import Reader
-from spamnb.store.accounts import Glance
-from spamnb.text.identity import arrival_of
-from spamnb.text.reading import identified
+
+SIZES = re.compile(r",[SW]=\d+")
+MOVES = count(1)
 
 
-class Folder(NamedTuple):
-    name: str
-    path: str
-    role: str
+class Maildir:
+    is_remote = False
+
+    def __init__(self, top: str, reader: Reader, inbox: str = "", others: Sequence[str] = ()):
+        """`others` are Maildirs that count as its folders, wherever they lie."""
+        if not os.path.isdir(top):
+            raise MissingError(f"{top} is not a folder; name the top of a Maildir account")
+        # Files are opened by the path as given, so that root takes the rights of its first owner.
+        self.top, self.address, self.reader = top, os.path.realpath(top), reader
+        by_name = maildir.folders(top)
+        if not by_name:
+            raise UsageError(f"{top} holds no Maildir; name a folder that has cur/ and new/ in it")
+        self.names = {os.path.realpath(path): name for name, path in by_name.items()}
+        self.paths = {os.path.realpath(path): path for path in by_name.values()}
+        for path in others:
+            self.paths.setdefault(os.path.realpath(path), path)
+            self.names.setdefault(os.path.realpath(path), path)
+        inboxes = [own for own, name in self.names.items() if name.upper() == maildir.INBOX]
+        self.inbox = os.path.realpath(inbox) if inbox else next(iter(inboxes), "")
+
+    @classmethod
+    def around(cls, given: str, reader: Reader, others: Sequence[str] = ()) -> "Maildir":
+        """The account to sort, from its top or from one of its folders, which is then the inbox."""
+        if not os.path.isdir(given):
+            raise MissingError(f"{given} is not a folder; name a Maildir")
+        if not maildir.is_maildir(given):
+            account = cls(given, reader, others=others)
+            if not account.inbox:
+                raise UsageError(f"{given} has no inbox; name the Maildir to sort")
+            return account
+        parent, name = os.path.split(os.path.abspath(given))
+        is_subfolder = name.startswith(".") and maildir.is_maildir(parent)
+        is_beside_junk = name.upper() == maildir.INBOX and not any(
+            roles.role_of(own) == roles.JUNK for own in maildir.folders(given)
+        )
+        return cls(parent if is_subfolder or is_beside_junk else given, reader, given, others)
+
+    def folders(self, junk: Sequence[str] = (), excluded: Sequence[str] = ()) -> list[Folder]:
+        check_named_folders(self.top, list(self.names.values()), [*junk, *excluded])
+        return [
+            Folder(name, address, roles.role_of(name, junk, excluded) or HAM)
+            for address, name in self.names.items()
+        ]
+
+    def entries(self, folder: Folder) -> list[Entry]:
+        return entries_in(self.paths[folder.address])
+
+    def fetch(self, folder: Folder, entries: Sequence[Entry]) -> Iterator[Fetched]:
+        for entry in entries:
+            if message := next(self.reader.file(entry.source, None, is_named=False), None):
+                try:
+                    dated = os.stat(entry.source).st_mtime
+                except FileNotFoundError:  # it has just been renamed; the next look will see it
+                    continue
+                yield Fetched(entry, message, dated)
+
+    def check_moving(self, target: Folder) -> None:
+        if maildir.is_thunderbirds(self.paths[target.address]):
+            raise UsageError(
+                f"{self.top} is Thunderbird's, whose index would not see a move; sort the account"
+                " on its server, with an imaps:// address"
+            )
+
+    def move(self, folder: Folder, entries: Sequence[Entry], target: Folder) -> dict[bytes, str]:
+        """By renaming, so nothing is ever copied or deleted."""
+        source, to, moved = self.paths[folder.address], self.paths[target.address], {}
+        meanings = maildir.keywords(source)
+        letters = {word.lower(): letter for letter, word in maildir.keywords(to).items()}
+        for entry in entries:
+            subfolder, old = entry.source.split(os.sep)[-2:]
+            try:
+                with rights_along(source if user_along(source).uid else to):
+                    name = with_keywords_of(fresh_name(old), meanings, letters)
+                    os.makedirs(os.path.join(to, subfolder), exist_ok=True)
+                    os.rename(entry.source, os.path.join(to, subfolder, name))
+                moved[entry.key] = os.path.join(to, subfolder, name)
+            except FileNotFoundError:  # the user got to it first
+                continue
+            except OSError as error:
+                self.reader.failed(error)
+        return moved
 
 
-def folders_of(
-    account: str, junk: Sequence[str] = (), excluded: Sequence[str] = ()
-) -> list[Folder]:
-    if not os.path.isdir(account):
-        raise MissingError(f"{account} is not a folder; name the top of a Maildir account")
-    paths = maildir.folders(account)
-    if not paths:
-        raise UsageError(f"{account} holds no Maildir; name a folder that has cur/ and new/ in it")
-    names = ", ".join(paths)
-    for given in (*junk, *excluded):
-        if not any(roles.is_within(name, given) for name in paths):
-            raise UsageError(f"{account} has no folder {given!r}; it has: {names}")
-    return [
-        Folder(name, path, roles.role_of(name, junk, excluded) or HAM)
-        for name, path in paths.items()
-    ]
+def entries_in(folder: str) -> list[Entry]:
+    meanings, found = maildir.keywords(folder), []
+    new = os.path.join(folder, "new", "")
+    for name, flags, path, inode in maildir.entries(folder):
+        if "T" not in flags and "D" not in flags:
+            found.append(
+                Entry(
+                    key=os.fsencode(f"{name}/{inode}"),
+                    source=path,
+                    is_read="S" in flags,
+                    is_valued="F" in flags or "R" in flags,
+                    keyword=keyword_among([meanings.get(f, "") for f in flags]) if meanings else "",
+                    is_untouched=path.startswith(new) and ",U=" not in name,  # U is a sync tool's
+                )
+            )
+    return found
 
 
-def messages_at(reader: Reader, files: Iterable[tuple[str, str | None]]) -> Iterator[Message]:
-    """The mail in each file, under the label beside it. A file that has gone gives none."""
-    for path, label in files:
-        yield from reader.file(path, label, is_named=False)
+def fresh_name(old: str) -> str:
+    """Without the old folder's UID, which mbsync and offlineimap would take for one of the new."""
+    name = maildir.split_name(old)[0]
+    host = re.sub(r"[^\w.-]", "_", socket.gethostname())
+    seconds, micros = divmod(time.time_ns() // 1000, 1_000_000)
+    sizes = "".join(SIZES.findall(name))
+    return f"{seconds}.M{micros}P{os.getpid()}Q{next(MOVES)}.{host}{sizes}{old[len(name) :]}"
 
 
-def glances_at(reader: Reader, paths: Iterable[str]) -> Iterator[tuple[str, Glance]]:
-    messages = messages_at(reader, ((path, None) for path in paths))
-    for batch in in_parallel(glance_at, batches(messages)):
-        yield from batch
+def with_keywords_of(name: str, meanings: dict[str, str], letters: dict[str, str]) -> str:
+    """Give each of Dovecot's keywords the letter that it has in the new folder.
 
-
-def glance_at(batch: Sequence[Message]) -> list[tuple[str, Glance]]:
-    glances = []
-    for message in batch:
-        mail, identity, _ = identified(message)
-        is_marked = mail.header("x-spamnb").startswith(SPAM)
-        glances.append((message.source, Glance(identity, is_marked, arrival_of(mail))))
-    return glances
+    One that has none there is dropped, since the folder's list is Dovecot's to write. If neither
+    folder has a list, the letters are another program's, and stay.
+    """
+    flags = maildir.split_name(name)[1]
+    if not flags or not (meanings or letters):
+        return name
+    new = {f if f.isupper() else letters.get(meanings.get(f, "").lower(), "") for f in flags}
+    return name.removesuffix(flags) + "".join(sorted(new))

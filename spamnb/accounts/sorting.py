@@ -1,143 +1,163 @@
-"""Move the spam in a Maildir to its junk folder. Nothing is copied or deleted."""
+"""Move the spam in an inbox to the junk folder, and the unsure to a folder of their own."""
 
 import os
-import re
-import socket
 import time
-from collections.abc import Iterator
-from itertools import count
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from spamnb.accounts.maildir import Folder, folders_of, glances_at, messages_at
+from spamnb.accounts import rules
+from spamnb.accounts.account import Account, Folder
+from spamnb.accounts.memory import Copy, KnownFolder, known_folders
+from spamnb.accounts.moving import move_copies
+from spamnb.accounts.reading import read_copies
+from spamnb.accounts.rules import SORT, UNSURE
+from spamnb.accounts.targets import claim_for_junk, claim_for_unsure, folder_called, junk_folder
+from spamnb.accounts.tracking import Look
 from spamnb.bayes.verdicts import Result
 from spamnb.classifying.classifier import Classifier
-from spamnb.errors import MissingError, UsageError
 from spamnb.message import HAM, SPAM
-from spamnb.sources import maildir, roles
-from spamnb.sources.reader import Reader
-from spamnb.store.accounts import AccountMemory, Place, lessons, note_sort_target, sort_targets
-from spamnb.store.training import TrainingStore
+from spamnb.printable import listed
+from spamnb.store import history
+from spamnb.store.database import Store, open_store
+from spamnb.store.paths import accounts_lock
 
-LEFT_ALONE = set("SFTDR")  # read, flagged, trashed, draft, replied to
-SIZES = re.compile(r",[SW]=\d+")
-MOVES = count(1)
+CLOCKS_DIFFER_SECONDS = 86400
 
 
-class Sorter:
-    def __init__(self, given: str, to: str | None, reader: Reader) -> None:
-        if not os.path.isdir(given):
-            raise MissingError(f"{given} is not a folder; name a Maildir")
-        self.reader = reader
-        self.inbox, self.account = inbox_and_account(os.path.realpath(given))
-        folders = folders_of(self.account)
-        self.junk = junk_folder(self.account, folders, to)
-        named_junk = {folder.path for folder in folders if folder.role == roles.JUNK}
-        self.is_named_junk, self.junk_folders = self.junk in named_junk, {self.junk, *named_junk}
-        self.is_inbox = any(
-            f.path == self.junk and f.name.upper() == maildir.INBOX for f in folders
-        )
-        self.account = os.path.commonpath([self.account, self.junk])
-        if os.path.samefile(self.inbox, self.junk):
-            raise UsageError(f"{given} is the junk folder itself; name the inbox")
+class Sorting(NamedTuple):
+    """What `sort` or `watch` was asked to do."""
 
-    def run(self, classifier: Classifier, store: TrainingStore, dry_run: bool) -> Iterator[Result]:
-        """The spam that was moved, or would be."""
-        entries = maildir.entries(self.inbox)
-        unread = [(entry.path, None) for entry in entries if not LEFT_ALONE & set(entry.flags)]
-        results = classifier.classify_all(messages_at(self.reader, unread))
-        spam = {result.source: result for result in results if result.verdict == SPAM}
-        if not spam:
-            return
-        identities = {path: glance.identity for path, glance in glances_at(self.reader, spam)}
-        memory = AccountMemory(store, self.account)
-        # Stored before the move, so that after a crash it is not taken for the user's own.
-        with store.transaction(commits=not dry_run):
-            self.claim_target(store)
-            places, taught = memory.places(), lessons(store)
-            before = {path: places.get(identity, Place()) for path, identity in identities.items()}
-            chosen = {
-                path: identity
-                for path, identity in identities.items()
-                if taught.get(identity, (None,))[0] != HAM
-                and not before[path].sorted_to
-                and not self.junk_folders & before[path].folders
-            }
-            memory.update_places(
-                {
-                    i: Place(before[path].folders | {self.inbox}, self.junk)
-                    for path, i in chosen.items()
-                }
-            )
-        # A run of `train --maildir` waits for this, so it never sees a move half recorded.
-        with store.transaction(commits=not dry_run):
-            moved = [path for path in chosen if dry_run or self.move(path)]
-            after = {identity: before[path] for path, identity in chosen.items()}
-            for path in moved:
-                folders = before[path].folders - {self.inbox} | {self.junk}
-                after[chosen[path]] = Place(folders, self.junk)
-            memory.update_places(after)
-        yield from map(spam.__getitem__, moved)
+    to: str | None = None
+    unsure_to: str | None = None
+    dry_run: bool = False
+    junk: Sequence[str] = ()  # `watch` takes these two of `train`'s options as well
+    excluded: Sequence[str] = ()
+    is_watching: bool = False  # only mail that arrived after the first start is moved
 
-    def claim_target(self, store: TrainingStore) -> None:
-        """A fresh folder becomes junk. One in use does not: a slip must not relabel its ham."""
-        if self.is_named_junk or self.junk in sort_targets(store):
-            return
-        if self.is_inbox or any("S" in entry.flags for entry in maildir.entries(self.junk)):
-            self.reader.note(
-                f"{self.junk} is in use for other mail, so `train --maildir` takes it for a ham"
-                " folder; if it is for junk, give that command --junk"
-            )
+
+class Sorted(NamedTuple):
+    moved: list[Result]  # each with the source that it now has
+    older: int  # unread mails that `watch` leaves alone
+
+
+def sort_inbox(
+    model: str,
+    account: Account,
+    classifier: Classifier,
+    asked: Sorting,
+    note: Callable[[str], None],
+) -> Sorted:
+    """In a dry run, the mail that would be moved, where it lies."""
+    with accounts_lock(model, asked.dry_run), open_store(model) as store:
+        folders = account.folders(asked.junk, asked.excluded)
+        junk = junk_folder(account, folders, asked.to)
+        look = Look(store, account, with_roles_of_last_train(store, folders))
+        targets = {SPAM: claim_for_junk(look, junk, note)}
+        if asked.unsure_to:
+            unsure = claim_for_unsure(look, folder_called(account, folders, asked.unsure_to), junk)
+            targets |= {} if classifier.caveat() else {UNSURE: unsure}
+        look.list_folders([account.inbox])
+        unread = [copy for copy in look.listed[account.inbox] if is_untouched_by_user(copy)]
+        recent = arrived_while_watched(look, unread) if asked.is_watching else unread
+        results = judged(look, recent, classifier, targets)
+        chosen = {
+            copy: targets[result.verdict]
+            for copy, result in results.items()
+            if result.verdict in targets and may_sort(look, copy)
+            if not asked.is_watching or is_recent(look, copy)
+        }
+        if asked.dry_run:
+            moved = [results[copy] for copy in chosen]
         else:
-            note_sort_target(store, self.junk)
-
-    def move(self, path: str) -> bool:
-        subfolder, old = path.split(os.sep)[-2:]
-        try:
-            os.makedirs(os.path.join(self.junk, subfolder), exist_ok=True)
-            os.rename(path, os.path.join(self.junk, subfolder, fresh_name(old)))
-        except FileNotFoundError:  # the user got to it first
-            return False
-        except OSError as error:
-            self.reader.failed(error)
-            return False
-        return True
+            moved = move_and_record(look, chosen, results, "watch" if asked.is_watching else "sort")
+        return Sorted(moved, len(unread) - len(recent))
 
 
-def fresh_name(old: str) -> str:
-    """Without the old folder's UID, which mbsync and offlineimap would take for one of the new."""
-    name = maildir.split_name(old)[0]
-    host = re.sub(r"[^\w.-]", "_", socket.gethostname())
-    seconds, micros = divmod(time.time_ns() // 1000, 1_000_000)
-    sizes = "".join(SIZES.findall(name))
-    return f"{seconds}.M{micros}P{os.getpid()}Q{next(MOVES)}.{host}{sizes}{old[len(name) :]}"
+def with_roles_of_last_train(store: Store, folders: list[Folder]) -> list[Folder]:
+    """`train` may have been told, by --junk or --exclude, what a folder's name does not say."""
+    with store.reading():
+        known = known_folders(store)
+    return [
+        own._replace(role=known.get(own.address, KnownFolder()).role or HAM)
+        if own.role == HAM
+        else own
+        for own in folders
+    ]
 
 
-def inbox_and_account(given: str) -> tuple[str, str]:
-    """From an account, or from one of its folders."""
-    parent, name = os.path.split(given)
-    if not maildir.is_maildir(given):
-        for folder in folders_of(given):
-            if folder.name.upper() == maildir.INBOX:
-                return folder.path, given
-        raise UsageError(f"{given} has no inbox; name the Maildir to sort")
-    is_subfolder = name.startswith(".") and maildir.is_maildir(parent)
-    is_beside_junk = name.upper() == maildir.INBOX and not any(
-        folder.role == roles.JUNK for folder in folders_of(given)
-    )
-    return given, parent if is_subfolder or is_beside_junk else given
+def is_untouched_by_user(copy: Copy) -> bool:
+    return bool(copy.entry and not (copy.entry.is_read or copy.entry.is_valued or copy.put_by))
 
 
-def junk_folder(account: str, folders: list[Folder], to: str | None) -> str:
-    found = [f for f in folders if f.role == roles.JUNK]
-    if to:
-        found = [folder for folder in folders if roles.is_called(folder.name, to)]
-        if not found and maildir.is_maildir(to):
-            return os.path.realpath(to)
-    if len(found) != 1:
-        problem = "more than one" if found else "no"
-        names = ", ".join(folder.name for folder in found or folders)
-        wanted = f"folder {to!r}" if to else "junk folder"
-        error = UsageError if found else MissingError
-        raise error(
-            f"{account} has {problem} {wanted} among: {names}; name one that exists with --to"
-        )
-    return found[0].path
+def arrived_while_watched(look: Look, copies: list[Copy]) -> list[Copy]:
+    """The first call for an inbox is the first start."""
+    known = look.known[look.account.inbox]
+    if known.watched_from_look is None:
+        start = known._replace(watched_from_look=look.number, watched_from_time=look.now)
+        look.note_folder(look.account.inbox, start)
+        return []
+    return [copy for copy in copies if copy.appeared > known.watched_from_look]
+
+
+def is_recent(look: Look, copy: Copy) -> bool:
+    """Old mail appears anew when a server renumbers it or a sync begins, so its date counts too."""
+    start = look.known[copy.folder].watched_from_time or 0
+    return copy.dated >= start - CLOCKS_DIFFER_SECONDS
+
+
+def judged(
+    look: Look, copies: list[Copy], classifier: Classifier, targets: dict[str, str]
+) -> dict[Copy, Result]:
+    if look.account.is_remote:  # a verdict that moves nothing is not worth a second download
+        copies = [copy for copy in copies if not copy.verdict or copy.verdict in targets]
+        copies = [copy for copy in copies if not copy.identity or may_sort(look, copy)]
+    results: dict[Copy, Result] = {}
+    for read, batch in read_copies(look, copies, lambda own, _: classifier.classify_batch(own)):
+        results.update(zip(read, batch, strict=True))
+    for copy, result in results.items():
+        if look.account.is_remote and copy.verdict != result.verdict and not classifier.caveat():
+            copy.verdict = result.verdict
+            look.changed.add(copy)
+    return results
+
+
+def may_sort(look: Look, copy: Copy) -> bool:
+    identity = copy.identity or b""
+    standing = look.standings.get(identity)
+    others = map(look.facts, look.present(identity))
+    return rules.may_sort(look.facts(copy), others, standing.label if standing else None)
+
+
+def move_and_record(
+    look: Look, targets: dict[Copy, str], results: dict[Copy, Result], command: str
+) -> list[Result]:
+    store, moved, run = look.store, {}, 0
+
+    def begin_run(_: Store) -> None:
+        nonlocal run
+        run, details = history.next_number(store), {"account": look.account.address}
+        history.add(store, command, "was interrupted while moving mail", details)
+        rows = [
+            (run, copy.identity, os.fsencode(copy.folder), os.fsencode(target), look.number)
+            for copy, target in targets.items()
+        ]
+        store.execute_many("INSERT INTO moves VALUES (?, ?, ?, ?, ?)", rows)
+
+    if targets:
+        moved = move_copies(look, targets, SORT, begin_run)
+        # A copy that was delivered to another folder at the same time must not seem to come later.
+        others = [own for own in look.folders if look.side_of(own) == HAM]
+        look.list_folders(set(others) - set(targets.values()))
+    if look.has_news or targets:
+        with store.writing():
+            look.save(store)
+            if moved:
+                counts = Counter(look.folders[targets[copy]].name for copy in moved)
+                ways = listed({f"to {name}": count for name, count in counts.items()})
+                history.set_summary(store, run, f"moved {ways}")
+                spam = [own.identity or b"" for own in moved if results[own].verdict == SPAM]
+                history.add_events(store, [(own, history.SORTED, time.time()) for own in spam], run)
+            elif targets:
+                history.discard(store, run)
+    return [results[copy]._replace(source=name) for copy, name in moved.items()]

@@ -1,5 +1,7 @@
 """From log odds to a verdict."""
 
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +9,6 @@ import numpy as np
 from spamnb.arrays import Floats, Indices
 from spamnb.bayes.settings import Settings
 from spamnb.bayes.token_model import probabilities
-from spamnb.errors import UsageError
 from spamnb.message import HAM, SPAM
 
 UNSURE = "unsure"
@@ -20,14 +21,18 @@ class Result(NamedTuple):
     probability: float  # of spam; with other labels, of the verdict
     log_odds: float
     probabilities: dict[str, float] | None = None  # with other labels than spam and ham
+    sender: str | None = None  # these two only for mail
+    subject: str | None = None
 
 
 class Judge:
-    def __init__(self, labels: dict[str, int], settings: Settings, guarded: bool = False) -> None:
-        """`guarded` holds even a textbook model to the thresholds and the least training."""
+    """Turns a model's log odds into verdicts, and holds them back while it knows too little."""
+
+    def __init__(self, labels: dict[str, int], settings: Settings, is_strict: bool = False) -> None:
+        """`is_strict` holds even a textbook model to the thresholds and the least training."""
         self.labels, self.settings = labels, settings
         self.is_spam_filter = is_spam_filter(labels)
-        self.uses_thresholds = self.is_spam_filter and (guarded or not settings.is_textbook)
+        self.uses_thresholds = self.is_spam_filter and (is_strict or not settings.is_textbook)
         self.names = [HAM, SPAM] if self.is_spam_filter else list(labels)
         self.can_tell = sum(count > 0 for count in labels.values()) > 1
         self.is_undertrained = self.uses_thresholds and bool(self.wanted())
@@ -66,33 +71,30 @@ class Judge:
         other = np.where(chance < self.settings.ham_threshold, 0, -1)
         return np.where(is_spam, -1 if self.is_undertrained else 1, other)
 
-    def results(self, sources: list[str], log_odds: Floats) -> list[Result]:
-        rows, (winners, losers) = np.arange(len(sources)), self.contest(log_odds)
+    def results(
+        self,
+        sources: Sequence[str],
+        log_odds: Floats,
+        senders: Sequence[str | None] = (),
+        subjects: Sequence[str | None] = (),
+    ) -> list[Result]:
+        each, (winners, losers) = np.arange(len(sources)), self.contest(log_odds)
         chances = probabilities(log_odds)
         words = [*self.names, UNSURE]
-        columns = [
-            sources,
-            [words[verdict] for verdict in self.verdicts(log_odds).tolist()],
-            chances[rows, winners].tolist(),
-            (log_odds[rows, winners] - log_odds[rows, losers]).tolist(),
-        ]
-        if not self.is_spam_filter:
-            columns.append([dict(zip(self.names, row, strict=False)) for row in chances.tolist()])
-        return list(map(Result, *columns))
-
-
-def is_spam_filter(labels: dict[str, int]) -> bool:
-    return labels.keys() <= {SPAM, HAM}
-
-
-def with_thresholds(settings: Settings, spam: float | None, ham: float | None) -> Settings:
-    for name, value in (("spam", spam), ("ham", ham)):
-        if value is not None and not 0 <= value <= 1:
-            raise UsageError(f"--{name}-threshold is a probability between 0 and 1, such as 0.95")
-    if spam is not None:
-        settings = settings._replace(spam_threshold=float(spam))
-    if ham is not None and ham > settings.spam_threshold:
-        raise UsageError(
-            f"--ham-threshold is above that for spam, {settings.spam_threshold}; lower it"
+        by_label = (dict(zip(self.names, own.tolist(), strict=False)) for own in chances)
+        return list(
+            map(
+                Result,
+                sources,
+                [words[verdict] for verdict in self.verdicts(log_odds).tolist()],
+                chances[each, winners].tolist(),
+                (log_odds[each, winners] - log_odds[each, losers]).tolist(),
+                repeat(None) if self.is_spam_filter else by_label,
+                senders or repeat(None),
+                subjects or repeat(None),
+            )
         )
-    return settings if ham is None else settings._replace(ham_threshold=float(ham))
+
+
+def is_spam_filter(labels: Iterable[str]) -> bool:
+    return set(labels) <= {SPAM, HAM}

@@ -1,22 +1,21 @@
-"""Classify and explain with a saved model. It takes no lock and writes nothing."""
+"""Classify and explain mail and text with a model. It takes no lock and writes nothing."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
 from spamnb.arrays import Floats, Tokens
-from spamnb.bayes.model import Model
-from spamnb.bayes.settings import Settings
-from spamnb.bayes.token_model import TokenModel
-from spamnb.bayes.verdicts import Judge, Result, with_thresholds
-from spamnb.classifying.explanation import Explanation, explain_columns, explain_words, no_reasons
+from spamnb.bayes.settings import NewSettings
+from spamnb.bayes.verdicts import Judge, Result
+from spamnb.classifying.explanation import Explanation, explain_words, no_reasons
 from spamnb.errors import UsageError
 from spamnb.message import Message
 from spamnb.parallel import batches, in_parallel
-from spamnb.store.model_file import read_model
+from spamnb.store.model_file import Model, read_model
 from spamnb.store.paths import model_path
-from spamnb.tables.columns import Columns
+from spamnb.text.mime import Mail
 from spamnb.text.reading import mail_of, words_of
-from spamnb.text.tokens import TOKENIZER_VERSION
+
+SHOWN_CHARACTERS = 200
 
 
 class Classifier:
@@ -25,16 +24,13 @@ class Classifier:
         model: Model,
         spam_threshold: float | None = None,
         ham_threshold: float | None = None,
-        guarded: bool = False,
+        is_strict: bool = False,
     ) -> None:
+        """Giving a threshold, like `is_strict`, holds even a textbook model to the thresholds."""
+        thresholds = NewSettings(spam_threshold=spam_threshold, ham_threshold=ham_threshold)
+        settings = thresholds.applied_to(model.settings)
         self.model = model
-        self.is_stale = (
-            isinstance(model.scorer, TokenModel) and model.tokenizer != TOKENIZER_VERSION
-        )
-        settings = with_thresholds(model.settings, spam_threshold, ham_threshold)
-        guarded |= (spam_threshold, ham_threshold) != (None, None)
-        self.judge = Judge(model.labels, settings, guarded)
-        self.judge.can_tell &= not self.is_stale
+        self.judge = Judge(model.labels, settings, is_strict or bool(thresholds.given))
 
     @classmethod
     def open(
@@ -42,22 +38,12 @@ class Classifier:
         path: str | os.PathLike[str] | None = None,
         spam_threshold: float | None = None,
         ham_threshold: float | None = None,
-        guarded: bool = False,
     ) -> "Classifier":
         """The model at `path`, or else the one that the command would use."""
-        return cls(read_model(model_path(path)), spam_threshold, ham_threshold, guarded)
-
-    @classmethod
-    def untrained(
-        cls, spam_threshold: float | None = None, ham_threshold: float | None = None
-    ) -> "Classifier":
-        model = Model(Settings(), {}, TokenModel.empty(), TOKENIZER_VERSION)
-        return cls(model, spam_threshold, ham_threshold)
+        return cls(read_model(model_path(path)), spam_threshold, ham_threshold)
 
     def caveat(self) -> str | None:
         """Why verdicts are held back, if they are."""
-        if self.is_stale:
-            return "every verdict is unsure until `spamnb train` refits the model for this version"
         return self.judge.caveat()
 
     def classify(self, message: bytes | str) -> Result:
@@ -66,36 +52,49 @@ class Classifier:
 
     def classify_all(self, messages: Iterable[Message]) -> Iterator[Result]:
         """In order, in constant memory, and on all cores if there are many."""
-        for sources, log_odds in in_parallel(self.score_batch, batches(messages)):
-            yield from self.judge.results(sources, log_odds)
+        for results in in_parallel(self.classify_batch, batches(messages)):
+            yield from results
 
     def classify_batch(self, batch: Sequence[Message]) -> list[Result]:
-        return self.judge.results(*self.score_batch(batch))
+        return self.classify_mails(list(map(mail_of, batch)))
 
-    def score_batch(self, batch: Sequence[Message]) -> tuple[list[str], Floats]:
-        words = words_of(list(map(mail_of, batch)), self.model.settings.plain)
-        return [message.source for message in batch], self.log_odds(words.tokens)
+    def classify_mails(self, mails: Sequence[Mail]) -> list[Result]:
+        return self.results(mails, self.log_odds(words_of(mails, self.model.settings.plain).tokens))
 
-    def log_odds(self, evidence: Tokens | Columns) -> Floats:
+    def log_odds(self, tokens: Tokens) -> Floats:
         """By message and label, against the first label."""
-        if isinstance(evidence, Tokens) != isinstance(self.model.scorer, TokenModel):
+        if self.model.settings.reads_features:
             raise UsageError(
-                f"this is a {self.model.settings.kind} model, which cannot read that input;"
+                f"this is a {self.model.settings.kind} model, which reads only tables of features;"
                 " give it what it was trained on, or choose another with -m"
             )
-        log_odds = self.model.scorer.log_odds(evidence)  # type: ignore[arg-type]
-        return log_odds if self.judge.can_tell else self.judge.no_opinion(len(log_odds))
+        if not self.judge.can_tell:
+            return self.judge.no_opinion(tokens.messages)
+        return self.model.scorer.log_odds(tokens)
+
+    def results(self, mails: Sequence[Mail], log_odds: Floats) -> list[Result]:
+        return self.judge.results(
+            [mail.source for mail in mails],
+            log_odds,
+            senders=[shown(mail, "from") for mail in mails],
+            subjects=[shown(mail, "subject") for mail in mails],
+        )
 
     def explain(self, message: bytes | str, source: str = "") -> Explanation:
         return next(self.explain_batch([Message(source, message)]))
 
     def explain_batch(self, batch: Sequence[Message]) -> Iterator[Explanation]:
-        words = words_of(list(map(mail_of, batch)), self.model.settings.plain)
-        scorer, log_odds = self.model.scorer, self.log_odds(words.tokens)
-        results = self.judge.results([message.source for message in batch], log_odds)
-        if not self.judge.can_tell or not isinstance(scorer, TokenModel):
-            return map(no_reasons, results)
-        return explain_words(scorer, self.judge, words, results, log_odds)
+        return self.explain_mails(list(map(mail_of, batch)))
 
-    def explain_rows(self, sources: list[str], columns: Columns) -> Iterator[Explanation]:
-        return explain_columns(self.model, self.judge, columns, sources, self.log_odds(columns))
+    def explain_mails(self, mails: Sequence[Mail]) -> Iterator[Explanation]:
+        words = words_of(mails, self.model.settings.plain)
+        log_odds = self.log_odds(words.tokens)
+        results = self.results(mails, log_odds)
+        if not self.judge.can_tell:
+            return map(no_reasons, results)
+        return explain_words(self.model.scorer, self.judge, words, results, log_odds)
+
+
+def shown(mail: Mail, header: str) -> str | None:
+    """A header on one line. None for text alone."""
+    return " ".join(mail.header(header)[:SHOWN_CHARACTERS].split()) if mail.head else None

@@ -9,10 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.arrays import GROUP_SHIFT, GROUPS, Floats, Indices
-from spamnb.bayes.model import Model
 from spamnb.bayes.token_model import TokenModel
 from spamnb.bayes.verdicts import Judge, Result
-from spamnb.tables.columns import Columns
 from spamnb.text.spelling import passages_of, spellings_of
 from spamnb.text.tokens import Words
 
@@ -73,32 +71,6 @@ def descriptions(
         map(dict, map(zip, repeat(labels), scorer.holders[rows].tolist())),
     )
     return [np.fromiter(column, object) for column in columns]
-
-
-def explain_columns(
-    model: Model, judge: Judge, columns: Columns, sources: list[str], log_odds: Floats
-) -> Iterator[Explanation]:
-    results, scorer = judge.results(sources, log_odds), model.scorer
-    if not judge.can_tell or isinstance(scorer, TokenModel):
-        yield from map(no_reasons, results)
-        return
-    shares = {name: scorer.shares(name, columns) for name in scorer.features}
-    for row, (toward, against) in enumerate(zip(*judge.contest(log_odds), strict=True)):
-        tokens = [
-            Evidence(
-                f"{name}={columns[name].cell(row)}",
-                float(by_label[row, toward] - by_label[row, against]),
-                name,
-                "columns",
-                {},
-            )
-            for name, by_label in shares.items()
-            if by_label[row].any()
-        ]
-        tokens.sort(key=lambda evidence: -abs(evidence.log_odds))
-        bias = float(scorer.bias[toward] - scorer.bias[against])
-        names = judge.names[toward], judge.names[against]
-        yield Explanation(results[row], *names, bias, tokens)
 
 
 def no_reasons(result: Result) -> Explanation:

@@ -3,14 +3,19 @@
 import click
 
 from spamnb.classifying.classifier import Classifier
+from spamnb.classifying.opening import model_or_base, spam_filter_at
 from spamnb.cli import options
-from spamnb.cli.output import note
-from spamnb.errors import MissingError, UsageError
+from spamnb.errors import UsageError
+from spamnb.message import ColumnChoice
+from spamnb.notes import note
+from spamnb.store.paths import model_path
 
 
 @click.command()
 @click.argument("sources", nargs=-1, type=options.PATH, metavar="[SRC]...")
 @options.model
+@click.option("--base", type=options.PATH, metavar="MODEL", help="Use it while -m's is missing.")
+@click.option("--only", metavar="VERDICT", help="Print just those, such as unsure.")
 @options.as_json
 @click.option("--csv", "as_csv", is_flag=True, help="Print a table, with the source's own columns.")
 @click.option("--lines", is_flag=True, help="Take each line as a message.")
@@ -22,6 +27,8 @@ from spamnb.errors import MissingError, UsageError
 def classify(
     sources: tuple[str, ...],
     model: str | None,
+    base: str | None,
+    only: str | None,
     as_json: bool,
     as_csv: bool,
     lines: bool,
@@ -40,37 +47,33 @@ def classify(
     \b
     Example:
       spamnb classify ~/Maildir
+      spamnb classify --only unsure ~/Maildir
       echo 'URGENT: you won' | spamnb classify
       spamnb classify --passthrough < message.eml
     """
     if as_json and as_csv:
         raise UsageError("--json and --csv are two formats; give one of them")
-    if passthrough and (
-        as_json or as_csv or lines or exit_status or files_from or {*sources} - {"-"}
-    ):
-        raise UsageError(
-            "--passthrough reads one mail on standard input; give only -m and thresholds"
-        )
-    try:
-        classifier = Classifier.open(model, spam_threshold, ham_threshold, guarded=passthrough)
-        if caveat := classifier.caveat():
-            note(caveat)
-    except MissingError as error:
-        if not passthrough:
-            raise
-        note(str(error))
-        classifier = Classifier.untrained(spam_threshold, ham_threshold)
     if passthrough:
-        if not classifier.judge.is_spam_filter or classifier.model.settings.reads_features:
-            raise UsageError("this model is not a filter of spam and ham; choose one with -m")
-        return classifier  # to cli/entry.py, which holds the mail
-    from spamnb.cli import bulk, inputs, results
+        if as_json or as_csv or only or lines or exit_status or files_from or {*sources} - {"-"}:
+            raise UsageError(
+                "--passthrough reads one mail on standard input; give only models and thresholds"
+            )
+        return spam_filter_at(model, note, base, spam_threshold, ham_threshold)  # to entry.py
 
-    writer = (
-        results.JsonWriter if as_json else results.CsvWriter if as_csv else results.TextWriter
-    )()
-    given = inputs.Inputs(sources, files_from, text_column, label_column)
+    from spamnb.cli import results
+    from spamnb.cli.output import Failures
+    from spamnb.jobs.judging import Judging
+    from spamnb.sources.reader import Reader
+
+    classifier = Classifier(model_or_base(model, base), spam_threshold, ham_threshold)
+    if caveat := classifier.caveat():
+        note(caveat)
+    failures, columns = Failures(), ColumnChoice(text_column, label_column)
+    judging = Judging(classifier, model_path(model), Reader(note, failures), columns, as_csv)
+    kind = results.JsonWriter if as_json else results.CsvWriter if as_csv else results.TextWriter
+    writer = kind(only and results.verdict_called(only, classifier))
+    paths = options.sources_among(sources, files_from)
     if exit_status:
-        return bulk.classify_one(classifier, given, writer)
-    (bulk.classify_lines if lines else bulk.classify_many)(classifier, given, writer)
-    return given.failures.status
+        return results.print_one(judging, paths, writer, failures)
+    (results.print_lines if lines else results.print_all)(judging, paths, writer)
+    return failures.status

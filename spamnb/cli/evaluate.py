@@ -4,32 +4,20 @@ import json
 import os
 from contextlib import ExitStack
 from importlib.util import find_spec
-from typing import Any
 
 import click
 
-from spamnb.bayes.settings import Settings
-from spamnb.classifying.classifier import Classifier
-from spamnb.cli import lessons, options
-from spamnb.cli.labelling import LabellingCommand
-from spamnb.cli.output import Failures, console, note, progress
-from spamnb.errors import MissingError, UsageError
-from spamnb.evaluation import wording
-from spamnb.evaluation.datasets import dataset_of
+from spamnb.bayes.settings import NewSettings
+from spamnb.cli import labelling, options
+from spamnb.cli.output import Failures, console, progress
+from spamnb.errors import UsageError
+from spamnb.evaluation import run, wording
 from spamnb.evaluation.metrics import FLOOR_METRICS, Figures
-from spamnb.evaluation.protocols import learning_curve
-from spamnb.evaluation.run import Evaluation, recall_moves, with_fresh_models, with_saved_model
+from spamnb.jobs.teaching import Given
+from spamnb.notes import note
+from spamnb.rights import rights_along
 from spamnb.sources.reader import Reader
-from spamnb.store.paths import FILE_MODE, has_store, model_path
-from spamnb.training.learner import Learner
-from spamnb.training.refit import model_header
-from spamnb.training.session import (
-    changed,
-    configure,
-    open_store,
-    refuse_other_family,
-    scratch_store,
-)
+from spamnb.store.paths import FILE_MODE, model_path
 
 BELOW_FLOOR = 1
 
@@ -57,7 +45,7 @@ def floor(text: str) -> tuple[str, float]:
     return metric, share(value)
 
 
-@click.command(cls=LabellingCommand)
+@click.command(cls=labelling.LabellingCommand)
 @options.model
 @click.option("--folds", type=click.IntRange(2), metavar="K", help="Cross-validate in K folds.")
 @click.option("--replay", is_flag=True, help="Test each batch, then learn it, in order of arrival.")
@@ -73,7 +61,7 @@ def floor(text: str) -> tuple[str, float]:
     metavar="METRIC=VALUE",
     help="Exit 1 on a worse figure.",
 )
-@lessons.sources
+@labelling.sources
 @options.settings
 def evaluate(
     model: str | None,
@@ -83,12 +71,14 @@ def evaluate(
     report: str | None,
     max_ham_lost: float | None,
     fail_under: tuple[tuple[str, float], ...],
-    **values: Any,
+    given: Given,
+    settings: NewSettings,
 ) -> int:
     """Measure how well the filter does, without changing it.
 
     With sources, the model is tested on those that it has not learned. With none, what it has
-    learned is cross-validated. --folds and --replay fit fresh models.
+    learned is replayed in order of arrival, or cross-validated if it has no dates. --folds and
+    --replay fit fresh models.
 
     \b
     Example:
@@ -102,17 +92,18 @@ def evaluate(
         raise UsageError(f"--report would overwrite {report}; give it a name such as report.html")
     if report and not find_spec("matplotlib"):
         raise UsageError("--report needs matplotlib; reinstall spamnb with its `report` extra")
-    given, failures = lessons.Lessons.taken_from(values), Failures()
-    with failures.explaining_emptiness(), ExitStack() as stores:
-        reader = Reader(note, failures)
-        evaluation = evaluated(stores, model_path(model), given, reader, folds, replay, values)
+    path, failures = model_path(model), Failures()
+    with failures.explaining_emptiness(), ExitStack() as held:
+        with progress("Reading") as advance:
+            reader = Reader(note, failures)
+            evaluation = run.evaluate(path, given, settings, folds, replay, reader, advance, held)
         figures = evaluation.figures(max_ham_lost)
-    if report:
-        from spamnb.evaluation.report import page
+        if report:
+            from spamnb.evaluation.report import page
 
-        text = page(figures, evaluation.outcome, learning_curve(evaluation.data))
-        with open(report, "w", encoding="utf-8", opener=private) as file:
-            file.write(text)
+            text = page(figures, evaluation, path)
+            with rights_along(report), open(report, "w", encoding="utf-8", opener=private) as file:
+                file.write(text)
     if as_json:
         click.echo(json.dumps(figures))
     else:
@@ -126,59 +117,6 @@ def evaluate(
 def private(path: str, flags: int) -> int:
     """The report quotes subjects."""
     return os.open(path, flags, FILE_MODE)
-
-
-def evaluated(
-    stores: ExitStack,
-    path: str,
-    given: lessons.Lessons,
-    reader: Reader,
-    folds: int | None,
-    replay: bool,
-    values: dict[str, Any],
-) -> Evaluation:
-    if given.is_empty:
-        if not os.path.exists(path) and not has_store(path):
-            raise MissingError(
-                f"there is no model at {path}; check -m, or give labelled mail with --folds 5"
-            )
-        store = stores.enter_context(open_store(path, writes=False))
-        with store.transaction(writes=False):
-            settings = changed(store.settings, **values)
-            refuse_other_family(store, settings)
-            data = dataset_of(store, settings)
-        return with_fresh_models(data, folds, replay)
-    scratch = stores.enter_context(scratch_store())
-    classifier = None
-    if folds or replay:
-        saved = model_header(path)
-        settings = changed(saved.settings if saved else Settings(), **values)
-    else:
-        classifier = saved_classifier(path, values)
-        settings = classifier.model.settings
-    with progress("Reading") as advance:
-        configure(scratch, settings)
-        if given.maildir and has_store(path):
-            recall_moves(path, scratch, given.maildir)
-        labels = classifier.model.labels if classifier else {}
-        given.teach(Learner(scratch, labels, note, advance), reader)
-    if classifier:
-        return with_saved_model(classifier, path, scratch, note)
-    return with_fresh_models(dataset_of(scratch, settings), folds, replay)
-
-
-def saved_classifier(path: str, values: dict[str, Any]) -> Classifier:
-    try:
-        classifier = Classifier.open(
-            path, values.pop("spam_threshold"), values.pop("ham_threshold")
-        )
-    except MissingError:
-        raise MissingError(f"there is no model at {path}; train one, or add --folds 5") from None
-    if changed(classifier.model.settings, **values) != classifier.model.settings:
-        raise UsageError("other settings need fresh models; add --folds 5 or --replay")
-    if caveat := classifier.caveat():
-        note(caveat)
-    return classifier
 
 
 def show(figures: Figures) -> None:
@@ -202,5 +140,12 @@ def show(figures: Figures) -> None:
         print_table(out, "Scores", ["probability", "ham", "", "spam", ""], rows, slice(1, None, 2))
     for section in sections[2:]:
         print_table(out, *section)
+    if figures["mistakes"]:
+        out.print(f"\n{wording.mistakes_title(figures)}", style="bold")
+    # Each name stands on a line of its own, whole, so that it can be copied.
+    for really, called, chance, subject, source in wording.mistake_rows(figures):
+        line = f"  {really}, called {called} at {chance}: {subject}"
+        out.print(line, no_wrap=True, overflow="ellipsis")
+        out.print(f"    {source}", soft_wrap=True)
     if "max_ham_lost" in figures:
         out.print(f"\n{wording.threshold_advice(figures['max_ham_lost'])}")

@@ -2,21 +2,20 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
-from json.encoder import encode_basestring_ascii as quoted
+from collections.abc import Callable
 
 import click
 
 from spamnb.classifying.classifier import Classifier
 from spamnb.classifying.explanation import Explanation
 from spamnb.cli import options
-from spamnb.cli.inputs import Inputs
-from spamnb.cli.output import note
+from spamnb.cli.output import Failures
 from spamnb.cli.results import as_dict
-from spamnb.message import Message
-from spamnb.parallel import batches, in_parallel
-
-EXPLAINED_AT_ONCE = 32
+from spamnb.jobs.judging import Judging
+from spamnb.message import ColumnChoice
+from spamnb.notes import note
+from spamnb.sources.reader import Reader
+from spamnb.store.paths import model_path
 
 
 @click.command()
@@ -52,45 +51,29 @@ def explain(
     classifier = Classifier.open(model, spam_threshold, ham_threshold)
     if caveat := classifier.caveat():
         note(caveat)
-    inputs = Inputs(sources, files_from, text_column, label_column)
-    if as_json:
-        for line in explanations(classifier, inputs, as_json_line):
-            sys.stdout.write(line)
-    else:
-        from spamnb.cli.explanation_view import Viewer
-
-        for text in explanations(classifier, inputs, Viewer(top)):
-            sys.stdout.write(text)
-    return inputs.failures.status
+    failures, columns = Failures(), ColumnChoice(text_column, label_column)
+    judging = Judging(classifier, model_path(model), Reader(note, failures), columns)
+    for run in judging.runs(options.sources_among(sources, files_from)):
+        with judging.reader.going_on():
+            sys.stdout.writelines(run.explained(json_line if as_json else viewer(top)))
+    return failures.status
 
 
-def explanations(
-    classifier: Classifier, inputs: Inputs, render: Callable[[Explanation], str]
-) -> Iterator[str]:
-    """Rendered in the workers, since that is most of the work."""
+def viewer(top: int) -> Callable[[Explanation], str]:
+    from spamnb.cli.explanation_view import Viewer
 
-    def work(batch: list[Message]) -> str:
-        return "".join(map(render, classifier.explain_batch(batch)))
-
-    for run in inputs.runs(classifier):
-        if isinstance(run, Iterator):
-            yield from in_parallel(work, batches(run, EXPLAINED_AT_ONCE))
-        else:
-            from spamnb.tables.classifying import explain_table
-
-            with inputs.reader.going_on():
-                yield from map(render, explain_table(classifier, run, inputs.columns))
+    return Viewer(top)
 
 
-def as_json_line(explanation: Explanation) -> str:
-    """The tokens are written directly: a dict for each would take most of a bulk run."""
-    result, toward, against, bias, evidence, _ = explanation
-    head = json.dumps(as_dict(result) | {"toward": toward, "against": against, "bias": bias})
-    labels = evidence[0].held_by if evidence else {}
-    counts = ", ".join(quoted(label).replace("%", "%%") + ": %d" for label in labels)
+def json_line(explanation: Explanation) -> str:
     tokens = [
-        f'{{"token": {quoted(token)}, "log_odds": {share!r}, "field": {quoted(field)},'
-        f' "part": "{part}", "held_by": {{{counts % tuple(held_by.values())}}}}}'
-        for token, share, field, part, held_by in evidence
+        {"token": token, "log_odds": log_odds, "field": field, "part": part, "held_by": held_by}
+        for token, log_odds, field, part, held_by in explanation.tokens
     ]
-    return f'{head[:-1]}, "tokens": [{", ".join(tokens)}]}}\n'
+    whole = as_dict(explanation.result) | {
+        "toward": explanation.toward,
+        "against": explanation.against,
+        "bias": explanation.bias,
+        "tokens": tokens,
+    }
+    return json.dumps(whole, check_circular=False) + "\n"

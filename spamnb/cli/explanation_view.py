@@ -4,8 +4,8 @@ from rich.text import Text
 
 from spamnb.classifying.explanation import Evidence, Explanation
 from spamnb.cli.aligned import Cell, bar, print_table
-from spamnb.cli.output import console, listed
-from spamnb.printable import printable
+from spamnb.cli.output import console
+from spamnb.printable import listed, printable
 
 TOWARD, AGAINST = "red", "green"
 VERDICT_STYLES = {"spam": TOWARD, "ham": AGAINST, "unsure": "yellow"}

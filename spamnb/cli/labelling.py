@@ -1,15 +1,50 @@
-"""Let one --spam label every path after it, as a shell gives them for `junk/*.eml`."""
+"""The labelled sources of `train` and `evaluate`.
 
-from collections.abc import Iterable
+One --spam labels every path after it, as a shell gives them for `junk/*.eml`, which click alone
+cannot do.
+"""
+
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import click
 
-from spamnb.cli.options import paths_in
+from spamnb.cli import options
 from spamnb.errors import UsageError
+from spamnb.jobs.teaching import Given, Listed
 
 LABELLING = ("--spam", "--ham", "--forget", "--label")
 LISTING = "\n"  # marks a --files-from file among the paths
+# The help lists the options under these headings. The rest are for every day, and come first.
+HEADINGS = {
+    "Whole accounts": "maildir imap junk exclude since expire password_command oauth",
+    "Other sources": "attached files_from label text_column label_column",
+    "Settings, which stay with a trained model": "spam_threshold ham_threshold base",
+    "Textbook models": "kind plain alpha m_estimate",
+}
+
+sources = options.together(
+    click.argument("labelled", nargs=-1, type=options.PATH, metavar="[LABELLED]..."),
+    click.option("--spam", multiple=True, type=options.PATH, metavar="SRC...", help="Junk mail."),
+    click.option("--ham", multiple=True, type=options.PATH, metavar="SRC...", help="Wanted mail."),
+    click.option(
+        "--maildir", multiple=True, type=options.PATH, metavar="DIR", help="A Maildir account."
+    ),
+    click.option("--imap", multiple=True, metavar="URL", help="An account on an IMAP server."),
+    options.account,
+    options.login,
+    click.option("--attached", is_flag=True, help="Take the mails that are attached to these."),
+    click.option(
+        "--files-from",
+        type=options.PATH,
+        metavar="FILE",
+        expose_value=False,
+        help="Read paths from FILE, one a line.",
+    ),
+    click.option("--label", multiple=True, nargs=2, metavar="NAME SRC...", help="Any other label."),
+    options.columns,
+    options.as_one("given", Given),
+)
 
 
 class LabellingCommand(click.Command):
@@ -30,14 +65,24 @@ class LabellingCommand(click.Command):
         if "--forget" not in value_counts and any(label == ["--forget"] for label, _ in groups):
             raise click.NoSuchOption("--forget", ctx=ctx)
         rest = super().parse_args(ctx, others)
-        ctx.params["labelled"] = tuple(labelled)
+        ctx.params["labelled"] = tuple(expanded(labelled))
         for (option, *name), paths in groups[1:]:
             if not paths:
                 words = " ".join([option, *name])
                 raise UsageError(f"{words} needs a path after it, as in `{words} ~/Mail/Folder`")
-            given = [(*name, path) if name else path for path in paths]
+            given = [(*name, path) if name else path for path in expanded(paths)]
             ctx.params[option[2:]] = (*ctx.params[option[2:]], *given)
         return rest
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        heading_of = {name: own for own, names in HEADINGS.items() for name in names.split()}
+        sections: dict[str, list[tuple[str, str]]] = {own: [] for own in ("Options", *HEADINGS)}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                sections[heading_of.get(parameter.name or "", "Options")].append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
 
 
 def grouped(
@@ -65,5 +110,9 @@ def grouped(
     return groups, others
 
 
-def expanded(entry: str) -> Iterable[str]:
-    return paths_in(entry.removeprefix(LISTING)) if entry.startswith(LISTING) else [entry]
+def expanded(paths: Iterable[str]) -> Iterator[str]:
+    for path in paths:
+        if path.startswith(LISTING):
+            yield from map(Listed, options.paths_in(path.removeprefix(LISTING)))
+        else:
+            yield path

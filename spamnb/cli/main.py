@@ -9,10 +9,10 @@ from importlib import import_module
 import click
 
 from spamnb import __version__
-from spamnb.cli.output import note
 from spamnb.errors import SpamnbError, UsageError, from_os_error
+from spamnb.notes import note
 
-COMMANDS = ("train", "classify", "explain", "evaluate", "info", "sort", "serve")
+COMMANDS = ("train", "classify", "explain", "evaluate", "review", "undo", "info", "sort", "serve")
 BOGOFILTER_ERROR = 3
 INTERRUPTED, PIPE_CLOSED = 130, 141
 

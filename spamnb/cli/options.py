@@ -2,24 +2,41 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
+from itertools import chain
+from typing import Any
 
 import click
 
-from spamnb.bayes.settings import FEATURE_KINDS, TEXT_KINDS
+from spamnb.bayes.settings import FEATURE_KINDS, TEXT_KINDS, NewSettings
+from spamnb.notes import note
+from spamnb.rights import open_as_owner
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Decorator = Callable[[Function], Function]
+Decorator = Callable[[Callable[..., Any]], Any]
 
 PATH = click.Path(readable=False, allow_dash=True)  # for completion; the readers report errors
 
 
-def together(*decorators: Decorator[Any]) -> Decorator[Any]:
-    def apply(function: Function) -> Function:
+def together(*decorators: Decorator) -> Decorator:
+    def apply(function: Callable[..., Any]) -> Any:
         for decorator in reversed(decorators):
             function = decorator(function)
         return function
+
+    return apply
+
+
+def as_one(name: str, kind: Any) -> Decorator:
+    """Give the command one named tuple, in place of the options that are its fields."""
+
+    def apply(command: Callable[..., Any]) -> Any:
+        @wraps(command)
+        def call(**values: Any) -> Any:
+            fields = {field: values.pop(field) for field in kind._fields if field in values}
+            return command(**values, **{name: kind(**fields)})
+
+        return call
 
     return apply
 
@@ -43,6 +60,36 @@ columns = together(
     click.option("--text-column", metavar="NAME", help="A table's text, by name or number."),
     click.option("--label-column", metavar="NAME", help="A table's label, by name or number."),
 )
+login = together(
+    click.option(
+        "--password-command",
+        metavar="CMD",
+        help="It prints the IMAP password. Else $SPAMNB_PASSWORD, else a prompt.",
+    ),
+    click.option("--oauth", is_flag=True, help="The password is an OAuth access token."),
+)
+account = together(
+    click.option("--junk", multiple=True, metavar="NAME", help="The junk folder, or Gmail label."),
+    click.option(
+        "--exclude", multiple=True, metavar="NAME", help="A folder or label to leave out."
+    ),
+    click.option(
+        "--since",
+        type=click.DateTime(["%Y-%m-%d", "%Y-%m", "%Y"]),
+        metavar="DATE",
+        help="Leave out mail from before DATE, such as 2026-01-31.",
+    ),
+)
+expire = click.option(
+    "--expire",
+    type=click.FloatRange(0),
+    metavar="DAYS",
+    help="Forget mail that has been gone from the account this long.",
+)
+targets = together(
+    click.option("--to", metavar="FOLDER", help="The junk folder, by its name or its path."),
+    click.option("--unsure-to", metavar="FOLDER", help="Move unsure mail to this folder."),
+)
 thresholds = together(
     click.option(
         "--spam-threshold", type=float, metavar="P", help="Spam from P up (at first 0.99)."
@@ -50,6 +97,7 @@ thresholds = together(
     click.option("--ham-threshold", type=float, metavar="P", help="Ham below P (at first 0.5)."),
 )
 settings = together(
+    thresholds,
     click.option(
         "--kind",
         type=click.Choice(TEXT_KINDS + FEATURE_KINDS),
@@ -60,13 +108,24 @@ settings = together(
     click.option("--alpha", type=float, metavar="A", help="Add A to every count (1 is Laplace)."),
     click.option("--m-estimate", type=float, metavar="M", help="Or share M among all the counts."),
     click.option("--plain/--no-plain", default=None, help="Use the textbook model of text."),
-    thresholds,
+    as_one("settings", NewSettings),
 )
 
 
+def sources_among(named: tuple[str, ...], listings: tuple[str, ...]) -> Iterable[str]:
+    """Those of `classify` and `explain`. With none, standard input."""
+    if named or listings:
+        return chain(named, *map(paths_in, listings))
+    if os.isatty(0):
+        note("reading standard input; end it with Ctrl-D, or name a file")
+    return ["-"]
+
+
 def paths_in(listing: str) -> Iterator[str]:
-    with open(
-        sys.stdin.fileno() if listing == "-" else listing, "rb", closefd=listing != "-"
+    with (
+        open(sys.stdin.fileno(), "rb", closefd=False)
+        if listing == "-"
+        else open(listing, "rb", opener=open_as_owner)
     ) as file:
         for line in file:
             if path := line.rstrip(b"\r\n").removeprefix(b"\xef\xbb\xbf").replace(b"\0", b" "):

@@ -3,24 +3,18 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
 from spamnb.errors import NoMessagesError, SpamnbError
-from spamnb.printable import printable
+from spamnb.notes import note
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 REDRAW_SECONDS = 0.15
-
-
-def note(text: str) -> None:
-    if sys.stderr:
-        with suppress(OSError, ValueError):
-            print(f"spamnb: {printable(text)}", file=sys.stderr, flush=True)
 
 
 class Failures:
@@ -94,9 +88,3 @@ def progress(doing: str, wanted: bool = True) -> Iterator[Callable[[int], None]]
     finally:
         if bar.live.is_started:
             bar.stop()
-
-
-def listed(counts: dict[str, int]) -> str:
-    """As in "120 spam and 300 ham"."""
-    *first, last = [f"{count:,} {name}" for name, count in counts.items()] or ["nothing"]
-    return f"{', '.join(first)} and {last}" if first else last

@@ -10,10 +10,10 @@ from functools import partial
 import click
 
 from spamnb.cli import options
-from spamnb.cli.output import note
 from spamnb.delivery.live_model import LiveModel
 from spamnb.delivery.server import Server, tcp_listener, unix_listener
 from spamnb.errors import UsageError
+from spamnb.notes import note
 from spamnb.store.paths import model_path
 
 M_ARENA_MAX = -8  # from glibc's malloc.h

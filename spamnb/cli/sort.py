@@ -2,36 +2,48 @@
 
 import click
 
-from spamnb.accounts.sorting import Sorter
-from spamnb.classifying.classifier import Classifier
+from spamnb.accounts.opening import Login, open_account
+from spamnb.accounts.sorting import Sorting, sort_inbox
+from spamnb.classifying.opening import spam_filter_at
 from spamnb.cli import options
-from spamnb.cli.output import Failures, note
+from spamnb.cli.output import Failures
 from spamnb.cli.results import TextWriter
-from spamnb.delivery.live_model import require_spam_filter
+from spamnb.notes import note
 from spamnb.sources.reader import Reader
 from spamnb.store.paths import model_path
-from spamnb.training.session import open_store
 
 
 @click.command()
-@click.argument("maildir", type=options.PATH)
+@click.argument("account", type=options.PATH)
 @options.model
-@click.option("--to", metavar="FOLDER", help="The junk folder, by its name or its path.")
+@options.targets
+@options.login
+@options.as_one("login", Login)
 @options.dry_run
-def sort(maildir: str, model: str | None, to: str | None, dry_run: bool) -> int:
+def sort(
+    account: str,
+    model: str | None,
+    to: str | None,
+    unsure_to: str | None,
+    login: Login,
+    dry_run: bool,
+) -> int:
     """Move the spam among unread mail to the junk folder.
 
-    It prints each mail that it moves. It deletes nothing, and leaves alone a mail that you
-    flagged, moved back or taught as ham.
+    ACCOUNT is a Maildir or an imaps:// address. It prints where each mail that it moved now is. It
+    deletes nothing, and leaves alone a mail that you flagged, moved back or taught as ham.
 
     \b
     Example:
       mbsync -a && spamnb sort ~/Maildir
+      spamnb sort --unsure-to Unsure ~/Maildir
     """
-    path, failures = model_path(model), Failures()
-    sorter = Sorter(maildir, to, Reader(note, failures))
-    classifier = require_spam_filter(Classifier.open(path, guarded=True), note)
-    with open_store(path, writes=not dry_run) as store:
-        for result in sorter.run(classifier, store, dry_run):
-            TextWriter().write(result, ())
+    path, failures = model_path(model, to_write=True), Failures()
+    targets = list(filter(None, (to, unsure_to)))
+    with open_account(account, Reader(note, failures), login, targets, to_sort=True) as opened:
+        classifier = spam_filter_at(path, note, must_exist=True)
+        done = sort_inbox(path, opened, classifier, Sorting(to, unsure_to, dry_run), note)
+    writer = TextWriter(shows_mail=True)
+    for result in done.moved:
+        writer.write(result)
     return failures.status

@@ -2,36 +2,39 @@
 
 import os
 import time
-from typing import Any
 
 import click
 
+from spamnb.bayes.settings import NewSettings
 from spamnb.bayes.verdicts import Judge
-from spamnb.cli import lessons, options
-from spamnb.cli.labelling import LabellingCommand
-from spamnb.cli.output import Failures, listed, note, progress
+from spamnb.cli import labelling, options
+from spamnb.cli.output import Failures, progress
 from spamnb.errors import UsageError
+from spamnb.jobs import teaching
+from spamnb.jobs.teaching import Given, Trained
 from spamnb.message import HAM, SPAM
-from spamnb.printable import printable
+from spamnb.notes import note
+from spamnb.printable import listed, printable
 from spamnb.sources import roles
 from spamnb.sources.reader import Reader
-from spamnb.store.model_file import read_model
-from spamnb.tables.feature_model import FeatureModel
-from spamnb.training.learner import Learner
-from spamnb.training.session import learning, stored_labels
+from spamnb.store.paths import model_path
+from spamnb.training.gathering import ignore
 
 HALF_A_YEAR = 183 * 86400
+ROLE_WORDS = {
+    roles.JUNK: "spam",
+    HAM: "ham, once read",
+    roles.ALL: "ham, once read and in no other folder",
+}
 
 
-@click.command(cls=LabellingCommand)
+@click.command(cls=labelling.LabellingCommand)
 @options.model
-@lessons.sources
+@labelling.sources
 @click.option("--forget", multiple=True, type=options.PATH, metavar="SRC...", help="Unlearn these.")
+@options.expire
 @click.option(
-    "--expire",
-    type=click.FloatRange(0),
-    metavar="DAYS",
-    help="With --maildir: forget mail that has been gone this long.",
+    "--base", type=options.PATH, metavar="MODEL", help="Fit to its lessons too. '' ends that."
 )
 @options.settings
 @click.option(
@@ -41,12 +44,13 @@ HALF_A_YEAR = 183 * 86400
 @click.option("-q", "--quiet", is_flag=True, help="Print nothing unless something is wrong.")
 def train(
     model: str | None,
+    given: Given,
     forget: tuple[str, ...],
     expire: float | None,
+    settings: NewSettings,
     defer: bool,
     dry_run: bool,
     quiet: bool,
-    **values: Any,
 ) -> int:
     """Learn from mail, adding to the model.
 
@@ -60,53 +64,58 @@ def train(
       spamnb train --maildir ~/Maildir
       spamnb train --ham wrongly-caught.eml
     """
-    given = lessons.Lessons.taken_from(values)
-    if expire is not None and not given.maildir:
-        raise UsageError("--expire watches an account; give --maildir too")
+    if expire is not None and not given.accounts:
+        raise UsageError("--expire watches an account; give --maildir or --imap too")
     warn_if_swapped(given)
-    failures, remark = Failures(), (lambda _: None) if quiet else note
-    with (
-        failures.explaining_emptiness(),
-        progress("Learning", wanted=not quiet) as advance,
-        learning(
-            model, defer=defer, dry_run=dry_run, note=remark, progress=advance, **values
-        ) as learner,
-    ):
-        folders = given.teach(learner, Reader(remark, failures), forget, expire)
-        labels = {} if quiet else stored_labels(learner.store)
-        remarks = [] if quiet else [Judge(labels, learner.settings).caveat(), years_apart(learner)]
+    path, failures = model_path(model, to_write=True), Failures()
+    reader = Reader(ignore if quiet else note, failures)
+    with failures.explaining_emptiness(), progress("Learning", wanted=not quiet) as advance:
+        trained = teaching.train(
+            path, given, settings, reader, advance, forget, expire, defer, dry_run
+        )
     if not quiet:
-        spam_first = dict(sorted(labels.items(), key=lambda item: (item[0] != SPAM, item[0])))
-        state = "would have" if dry_run else "will have, at the next train," if defer else "has"
-        total = f"The model {state} {listed(spam_first)}: {learner.store.model}"
-        columns = [] if defer or dry_run else column_choices(learner)
-        for line in [*folders, "A dry run: " * dry_run + summary(learner, values), *columns, total]:
+        for line in [*folder_lines(trained), *outcome_lines(trained, path, defer, dry_run)]:
             click.echo(printable(line))
-        for text in filter(None, remarks):
-            note(text)
+        for remark in filter(None, remarks_on(trained)):
+            note(remark)
     return failures.status
 
 
-def summary(learner: Learner, settings: dict[str, Any]) -> str:
-    done = [f"learned {listed(+learner.learned)}"] if +learner.learned else []
-    done += [f"{count:,} {what}" for what, count in (+learner.tally).items()]
-    done += [
-        f"{key.replace('_', '-')} is {value}".lower()
-        for key, value in settings.items()
-        if value is not None
+def folder_lines(trained: Trained) -> list[str]:
+    width = max((len(folder.name) for folder in trained.folders), default=0)
+    return [
+        f"{name:{width}}  {'' if mails is None else format(mails, ','):>7}  "
+        + ROLE_WORDS.get(role, f"left out ({role})")
+        for name, role, mails in trained.folders
     ]
-    text = "; ".join(done) or "no new lessons"
-    return f"{text[0].upper()}{text[1:]}."
 
 
-def column_choices(learner: Learner) -> list[str]:
-    scorer = read_model(learner.store.model).scorer if learner.settings.reads_features else None
-    if not isinstance(scorer, FeatureModel) or not scorer.features:
+def outcome_lines(trained: Trained, path: str, defer: bool, dry_run: bool) -> list[str]:
+    report, summary = trained.report, trained.report.summary()
+    lines = [f"{'A dry run: ' * dry_run}{summary[0].upper()}{summary[1:]}."]
+    if trained.model and trained.model.features:
+        from spamnb.jobs.describing import contents_of
+
+        if kinds := contents_of(trained.model)["columns"]:
+            lines.append(f"Columns: {', '.join(f'{n} ({kind})' for n, kind in kinds.items())}.")
+    if trained.model and (doubted := len(trained.model.doubted)) != trained.doubted_before:
+        count = "1 label is" if doubted == 1 else f"{doubted:,} labels are"
+        lines.append(f"{count} in doubt" + ("; `spamnb review` lists them." if doubted else "."))
+    if not report.is_waiting:
+        spam_first = dict(sorted(report.labels.items(), key=lambda own: (own[0] != SPAM, own[0])))
+        state = "would have" if dry_run else "will have, at the next train," if defer else "has"
+        lines.append(f"The model {state} {listed(spam_first)}: {path}")
+    return lines
+
+
+def remarks_on(trained: Trained) -> list[str | None]:
+    if trained.report.is_waiting:
         return []
-    return [f"Columns: {', '.join(f'{name} ({kind})' for name, kind in scorer.kinds.items())}."]
+    caveat = Judge(trained.report.labels, trained.settings).caveat()
+    return [caveat, years_apart(*map(trained.report.typical_arrivals.get, (SPAM, HAM)))]
 
 
-def warn_if_swapped(given: lessons.Lessons) -> None:
+def warn_if_swapped(given: Given) -> None:
     def name(path: str) -> str:
         return os.path.basename(path.rstrip("/").removesuffix("/cur"))
 
@@ -115,14 +124,11 @@ def warn_if_swapped(given: lessons.Lessons) -> None:
         f"--spam {p}" for p in given.spam if name(p).lower().removesuffix(".mbox") in ("inbox", HAM)
     ]
     if wrong:
-        note(
-            f"`{' '.join(wrong)}` looks swapped; if so, train again the right way round to undo it"
-        )
+        note(f"`{' '.join(wrong)}` looks swapped; if so, `spamnb undo` takes it back")
 
 
-def years_apart(learner: Learner) -> str | None:
-    spam, ham = map(learner.store.typical_arrival, (SPAM, HAM))
-    if not (spam and ham and +learner.learned) or abs(spam - ham) < HALF_A_YEAR:
+def years_apart(spam: int | None, ham: int | None) -> str | None:
+    if not (spam and ham) or abs(spam - ham) < HALF_A_YEAR:
         return None
     spam_year, ham_year = (time.gmtime(moment).tm_year for moment in (spam, ham))
     if spam_year == ham_year:

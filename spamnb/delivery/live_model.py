@@ -5,25 +5,9 @@ import threading
 from collections.abc import Callable
 
 from spamnb.classifying.classifier import Classifier
-from spamnb.errors import MissingError, SpamnbError, UsageError
-from spamnb.training.session import learning
-
-
-def spam_filter_at(path: str, note: Callable[[str], None]) -> Classifier:
-    """For the mail path, where a model that is not there yet means that all is unsure."""
-    try:
-        return require_spam_filter(Classifier.open(path, guarded=True), note)
-    except MissingError as error:
-        note(str(error))
-        return Classifier.untrained()
-
-
-def require_spam_filter(classifier: Classifier, note: Callable[[str], None]) -> Classifier:
-    if not classifier.judge.is_spam_filter or classifier.model.settings.reads_features:
-        raise UsageError("this model is not a filter of spam and ham; choose one with -m")
-    if caveat := classifier.caveat():
-        note(caveat)
-    return classifier
+from spamnb.classifying.opening import spam_filter_at
+from spamnb.errors import SpamnbError
+from spamnb.training.run import learning
 
 
 class LiveModel:
@@ -63,7 +47,7 @@ class LiveModel:
             if not self.refitter:
                 self.refitter = threading.Thread(target=self.refit_until_current)
                 self.refitter.start()
-        return not (learner.tally["already known"] or learner.tally["never learned"])
+        return learner.has_changed
 
     def refit_until_current(self) -> None:
         while True:

@@ -1,88 +1,163 @@
 """Labelled examples that can be fitted to and scored in any subsets, tokenized once."""
 
-import os
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Indices, Tokens, body_checksum
+from spamnb.arrays import Floats, Indices, Mask, Tokens, body_checksum, counted
 from spamnb.bayes.index import Index
 from spamnb.bayes.settings import Settings
-from spamnb.bayes.token_fit import fit_tokens
-from spamnb.bayes.token_model import TokenModel
-from spamnb.message import HAM, SPAM
+from spamnb.bayes.token_fit import Fit
+from spamnb.bayes.verdicts import Judge
+from spamnb.classifying.classifier import Classifier
+from spamnb.errors import DataError
+from spamnb.jobs.names import name_of
+from spamnb.jobs.reviewing import first_words
+from spamnb.store import lessons
+from spamnb.store.database import Store
+from spamnb.store.model_file import Model
 from spamnb.store.records import unpack_mail
-from spamnb.store.training import TrainingStore
-from spamnb.tables.columns import Columns
 from spamnb.tables.feature_model import FeatureModel, fit_features
-from spamnb.text.fields import visible_text
-from spamnb.training.examples import all_features, numbered_labels, retokenized
-from spamnb.training.records import tokenizer_of
+from spamnb.tables.packing import unpack_features
+from spamnb.tables.stored import all_features
+from spamnb.tables.table import key_of
+from spamnb.training.base import open_base
+from spamnb.training.choosing import is_chosen, stored_examples, with_base
+from spamnb.training.refit import fit_examples, numbered_tokens
 
 MESSAGES_AT_ONCE = 1024
+DATES_ENOUGH = 10
+
+
+class Scorer(NamedTuple):
+    judge: Judge
+    log_odds: Callable[[Indices], Floats]  # of some of the dataset's cases
 
 
 class Texts:
-    def __init__(self, store: TrainingStore, settings: Settings) -> None:
+    """Its *cases* are the store's own lessons. Those of a base are always learned, never tested."""
+
+    def __init__(self, store: Store, settings: Settings, held: ExitStack) -> None:
+        """`held` must last as long as this is used."""
         self.store, self.settings = store, settings
-        rows = store.in_fitting_order("id, label, identity, source, arrived").fetchall()
-        self.ids, labels, self.identities, self.sources, self.arrivals = (
-            [row[column] for row in rows] for column in range(5)
-        )
-        self.names = sorted(set(labels))
-        self.labels = numbered_labels(labels, self.names)
-        if store.get("tokenizer") == tokenizer_of(settings) and not store.without_tokens():
-            by_id = dict(store.all_tokens())
-        else:
-            by_id = dict(retokenized(store, self.ids, settings.plain))
-        self.tokens = [by_id[row] for row in self.ids]
+        base = held.enter_context(open_base(settings, store.model))
+        with store.reading():
+            self.examples = stored_examples(store)
+        if base:
+            with base.reading():
+                self.examples = with_base(self.examples, stored_examples(base))
+        self.places = np.flatnonzero(self.examples.is_own)  # of each case, among the examples
+        self.cases = self.examples.only(self.places)
+        self.names, self.labels = self.cases.numbered_labels()
+        # The tokens wait in a file, since those of a lifetime's mail would fill the memory.
+        self.file = held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 (`held` closes it)
+        self.spans = [(0, 0)] * len(self.examples.ids)
+        self.checksums = np.zeros(len(self.spans), np.int64)
+        for place, tokens in numbered_tokens(self.examples, store, base, settings, may_write=False):
+            self.spans[place] = self.file.tell(), self.file.write(tokens)
+            self.checksums[place] = body_checksum(tokens)
 
-    def fit(self, rows: Indices, labels: Indices, count: int) -> TokenModel:
-        packed = enumerate(map(self.tokens.__getitem__, rows.tolist()))
-        return fit_tokens(
-            Index(packed, labels, count),
-            self.settings,
-            np.zeros(len(rows), bool),
-            np.full(len(rows), np.nan),
-            is_spam_filter=self.names == [HAM, SPAM],
-        ).scorer
+    def tokens_at(self, places: Indices) -> Iterator[bytes]:
+        for start, size in map(self.spans.__getitem__, places.tolist()):
+            self.file.seek(start)
+            yield self.file.read(size)
 
-    def evidence(self, rows: Indices) -> Iterator[Tokens]:
-        for at in range(0, len(rows), MESSAGES_AT_ONCE):
-            yield Tokens.unpacked([self.tokens[row] for row in rows[at : at + MESSAGES_AT_ONCE]])
+    def fit(self, cases: Indices) -> tuple[Fit, Indices, dict[str, int]]:
+        """Also the places of the examples that it was fitted to, and the counts of the labels."""
+        places = np.union1d(self.places[cases], np.flatnonzero(~self.examples.is_own))
+        names, labels = self.examples.only(places).numbered_labels()
+        used = is_chosen(self.examples.only(places), self.settings)
+        index = Index(enumerate(self.tokens_at(places[used])), labels[used], len(names))
+        fit = fit_examples(index, self.examples.only(places[used]), names, self.settings)
+        return fit, places[used], counted(labels, names)
+
+    def fitted_to(self, cases: Indices) -> Scorer:
+        fit, _, counts = self.fit(cases)
+        return self.scorer(Classifier(Model(self.settings, counts, fit.scorer)))
+
+    def scorer(self, classifier: Classifier) -> Scorer:
+        def log_odds(cases: Indices) -> Floats:
+            groups = np.array_split(self.places[cases], len(cases) // MESSAGES_AT_ONCE + 1)
+            batches = (Tokens.unpacked(list(self.tokens_at(own))) for own in groups)
+            return np.concatenate(list(map(classifier.log_odds, batches)))
+
+        return Scorer(classifier.judge, log_odds)
+
+    def doubted(self) -> Mask:
+        """By case: whether a model of all the cases doubts its label."""
+        is_doubted = np.zeros(len(self.spans), bool)
+        if not self.settings.is_textbook:
+            fit, places, _ = self.fit(np.arange(len(self.places)))
+            is_doubted[places] = fit.is_doubted
+        return is_doubted[self.places]
 
     def families(self) -> Indices:
         """Messages with the same subject and body have the same number, whoever they went to."""
-        return np.array(list(map(body_checksum, self.tokens)), np.int64)
+        return self.checksums[self.places]
+
+    @property
+    def is_dated(self) -> bool:
+        dates = self.cases.arrived[~np.isnan(self.cases.arrived)]
+        return 2 * len(dates) >= len(self.places) and len(np.unique(dates)) >= DATES_ENOUGH
 
     def in_order_of_arrival(self) -> Indices:
         """By date; without dates, in the order given."""
-        given = np.argsort(self.ids)
-        dates = np.array([arrived or 0 for arrived in self.arrivals])[given]
+        given = np.argsort(self.cases.ids)
+        dates = np.nan_to_num(self.cases.arrived)[given]
         if np.count_nonzero(dates) < len(dates) / 2:
             return spread_out(given, self.labels)
         last_dated = np.maximum.accumulate(np.where(dates > 0, np.arange(len(dates)), 0))
         order: Indices = given[np.argsort(dates[last_dated], kind="stable")]
         return order
 
-    def describe(self, row: int) -> tuple[str, str]:
-        """Its source, and its subject or first words."""
-        record = self.store.content_of(self.ids[row])
+    def describe(self, case: int) -> tuple[str, str]:
+        """Its name as a source, and its subject or first words.
+
+        A message of the model's own store goes by its id, since its file may have moved or gone.
+        """
+        identity, id_ = self.cases.identities[case], int(self.cases.ids[case])
+        with self.store.reading():
+            lesson = lessons.stored(self.store, [identity]).get(identity)
+            record = lessons.records(self.store, [id_]).get(id_)
         mail = unpack_mail(record) if record else None
-        text = (mail.header("subject") or visible_text(mail)) if mail else ""
-        return os.fsdecode(self.sources[row]), " ".join(text[:1000].split())[:100]
+        subject = mail and (" ".join(mail.header("subject")[:100].split()) or first_words(mail))
+        return name_of(identity) if self.store.model or not lesson else lesson.source, subject or ""
 
 
 class Features:
-    def __init__(self, store: TrainingStore, settings: Settings) -> None:
+    """Its cases are the rows of the stored tables."""
+
+    is_dated = False
+
+    def __init__(self, store: Store, settings: Settings) -> None:
         self.settings = settings
-        self.columns, self.names, self.labels = all_features(store)
+        with store.reading():
+            self.columns, self.names, self.labels = all_features(store)
 
-    def fit(self, rows: Indices, labels: Indices, count: int) -> FeatureModel:
-        return fit_features(next(self.evidence(rows)), labels, count, self.settings)
+    def fitted_to(self, cases: Indices) -> Scorer:
+        present, labels = np.unique(self.labels[cases], return_inverse=True)
+        counts = counted(labels, [self.names[label] for label in present])
+        columns = {name: column.rows(cases) for name, column in self.columns.items()}
+        model = fit_features(columns, labels.astype(np.int32), len(present), self.settings)
+        return Scorer(Judge(counts, self.settings), partial(self.log_odds, model))
 
-    def evidence(self, rows: Indices) -> Iterator[Columns]:
-        yield {name: column.rows(rows) for name, column in self.columns.items()}
+    def scorer(self, classifier: Classifier) -> Scorer:
+        model = unpack_features(classifier.model.features or {})
+        by_key = {key_of(name): column for name, column in self.columns.items()}
+        if missing := [name for name in model.features if key_of(name) not in by_key]:
+            raise DataError(f"the table lacks the model's columns {', '.join(missing)}; add them")
+        self.columns = {name: by_key[key_of(name)] for name in model.features}
+        return Scorer(classifier.judge, partial(self.log_odds, model))
+
+    def log_odds(self, model: FeatureModel, cases: Indices) -> Floats:
+        return model.log_odds({name: column.rows(cases) for name, column in self.columns.items()})
+
+    def doubted(self) -> Mask:
+        return np.zeros(len(self.labels), bool)
 
     def families(self) -> Indices:
         """Equal rows of features are separate cases, not copies."""
@@ -91,16 +166,16 @@ class Features:
     def in_order_of_arrival(self) -> Indices:
         return spread_out(np.arange(len(self.labels)), self.labels)
 
-    def describe(self, row: int) -> tuple[str, str]:
-        cells = (f"{name}={column.cell(row)}" for name, column in self.columns.items())
-        return f"case {row + 1}", ", ".join(cells)[:100]
+    def describe(self, case: int) -> tuple[str, str]:
+        cells = (f"{name}={column.cell(case)}" for name, column in self.columns.items())
+        return f"case {case + 1}", ", ".join(cells)[:100]
 
 
 Dataset = Texts | Features
 
 
-def dataset_of(store: TrainingStore, settings: Settings) -> Dataset:
-    return (Features if settings.reads_features else Texts)(store, settings)
+def dataset_of(store: Store, settings: Settings, held: ExitStack) -> Dataset:
+    return Features(store, settings) if settings.reads_features else Texts(store, settings, held)
 
 
 def spread_out(order: Indices, labels: Indices) -> Indices:

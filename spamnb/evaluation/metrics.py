@@ -12,7 +12,6 @@ from spamnb.evaluation.datasets import Dataset
 from spamnb.evaluation.protocols import Outcome
 
 Z_95 = 1.959964
-WORST_MISTAKES = 10
 FLOOR_METRICS = ("accuracy", "precision", "recall", "f1", "roc_area")
 
 Figures = dict[str, Any]
@@ -97,21 +96,27 @@ def interval(count: int, total: int) -> list[float]:
     return [low if count else 0.0, high if count < total else 1.0]
 
 
-def worst_mistakes(outcome: Outcome, data: Dataset) -> list[Figures]:
-    """The most confident ones, which are often mislabelled mail. Ham that was lost comes first."""
-    rows = np.arange(len(outcome.truth))
-    behind = outcome.log_odds.max(axis=1) - outcome.log_odds[rows, outcome.truth]
-    is_wrong = outcome.verdicts != outcome.truth
-    is_lost = (outcome.truth == 0) & (outcome.verdicts == 1) & outcome.is_about_spam
-    worst = np.lexsort((-behind, ~is_lost))
-    worst = worst[(is_wrong & (behind > 0))[worst]][:WORST_MISTAKES]
-    chances = probabilities(outcome.log_odds[worst])
-    return [
-        {
-            **dict(zip(("source", "subject"), data.describe(outcome.rows[row]), strict=True)),
-            "label": outcome.names[outcome.truth[row]],
-            "verdict": [*outcome.names, UNSURE][outcome.verdicts[row]],
-            "probability": float(chance[1] if outcome.is_about_spam else chance.max()),
-        }
-        for row, chance in zip(worst, chances, strict=True)
-    ]
+def mistakes(outcome: Outcome, data: Dataset, were_learned: bool) -> list[Figures]:
+    """Ham that was lost comes first. Then the most confident, which are often mislabelled."""
+    truth, verdicts = outcome.truth, outcome.verdicts
+    is_lost = (truth == 0) & (verdicts == 1) & outcome.is_about_spam
+    is_wrong = (truth == 1) != (verdicts == 1) if outcome.is_about_spam else truth != verdicts
+    by_label = np.array([lead_of(outcome, label) for label in range(len(outcome.names))])
+    leads = by_label[truth, np.arange(len(truth))]
+    order = np.lexsort((leads, ~is_lost))
+    wrong = order[is_wrong[order]]
+    is_doubted = data.doubted() if were_learned and len(wrong) else np.zeros(len(data.labels), bool)
+    found = []
+    for at, chances in zip(wrong, probabilities(outcome.log_odds[wrong]), strict=True):
+        source, subject = data.describe(outcome.cases[at])
+        found.append(
+            {
+                "source": source,
+                "subject": subject,
+                "label": outcome.names[truth[at]],
+                "verdict": [*outcome.names, UNSURE][verdicts[at]],
+                "probability": float(chances[1] if outcome.is_about_spam else chances.max()),
+                "doubted": bool(is_doubted[outcome.cases[at]]),
+            }
+        )
+    return found

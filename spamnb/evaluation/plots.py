@@ -72,7 +72,7 @@ def roc(axes: Axes, outcome: Outcome) -> None:
         axes.legend(frameon=False)
 
 
-def distributions(axes: Axes, outcome: Outcome) -> None:
+def distributions(axes: Axes, outcome: Outcome, thresholds: dict[str, float | None]) -> None:
     if outcome.is_about_spam:
         scores, is_second, names = lead_of(outcome, 1), outcome.truth == 1, outcome.names
         axes.set_xlabel("log odds of spam")
@@ -84,6 +84,10 @@ def distributions(axes: Axes, outcome: Outcome) -> None:
     edges = np.histogram_bin_edges(scores, 40).tolist()
     for where, name, colour in zip((~is_second, is_second), names, (BLUE, ORANGE), strict=True):
         axes.hist(scores[where], edges, label=name, color=colour, alpha=0.65)
+    for (name, chance), style in zip(thresholds.items(), (":", "--"), strict=True):
+        if chance and chance < 1:
+            label = f"{name} threshold, {chance:g}"
+            axes.axvline(np.log(chance / (1 - chance)), color=GREY, linestyle=style, label=label)
     axes.set_yscale("symlog", linthresh=1)
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.set_ylabel("messages")

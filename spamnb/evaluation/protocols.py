@@ -6,14 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import Floats, Indices, counted
-from spamnb.bayes.model import Model
+from spamnb.arrays import Floats, Indices
 from spamnb.bayes.verdicts import is_spam_filter
-from spamnb.classifying.classifier import Classifier
 from spamnb.errors import DataError
-from spamnb.evaluation.datasets import Dataset
+from spamnb.evaluation.datasets import Dataset, Scorer
 from spamnb.message import HAM, SPAM
-from spamnb.text.tokens import TOKENIZER_VERSION
 
 IMPOSSIBLE = -1e300  # the log odds of a label that a model has never seen
 REPLAY_BATCHES = 10
@@ -24,7 +21,7 @@ class Outcome(NamedTuple):
     """What was said of each tested example."""
 
     names: list[str]
-    rows: Indices  # of the dataset
+    cases: Indices  # of the dataset
     truth: Indices
     verdicts: Indices  # -1 for unsure
     log_odds: Floats  # by example and label
@@ -34,33 +31,28 @@ class Outcome(NamedTuple):
         return self.names == [HAM, SPAM]
 
 
-def held_out(data: Dataset, classifier: Classifier, rows: Indices) -> Outcome:
-    labels = dict.fromkeys([*data.names, *classifier.model.labels], 0)
+def held_out(data: Dataset, scorer: Scorer, cases: Indices) -> Outcome:
+    judge = scorer.judge
+    labels = {*data.names, *judge.labels}
     names = [HAM, SPAM] if is_spam_filter(labels) else sorted(labels)
-    own = np.array([*map(names.index, classifier.judge.names), -1])
-    scores = np.concatenate([classifier.log_odds(evidence) for evidence in data.evidence(rows)])
-    log_odds = np.zeros((len(rows), len(names)))
-    if classifier.judge.can_tell:
+    own = np.array([*map(names.index, judge.names), -1])
+    scores, log_odds = judge.no_opinion(len(cases)), np.zeros((len(cases), len(names)))
+    if judge.can_tell:
+        scores = scorer.log_odds(cases)
         log_odds[:] = IMPOSSIBLE
         log_odds[:, own[:-1]] = scores
-    truth = np.array([names.index(name) for name in data.names])[data.labels[rows]]
-    return Outcome(names, rows, truth, own[classifier.judge.verdicts(scores)], log_odds)
-
-
-def fitted_to(data: Dataset, rows: Indices) -> Classifier:
-    rows = np.sort(rows)
-    present, labels = np.unique(data.labels[rows], return_inverse=True)
-    counts = counted(labels, [data.names[label] for label in present])
-    scorer = data.fit(rows, labels.astype(np.int32), len(present))
-    return Classifier(Model(data.settings, counts, scorer, TOKENIZER_VERSION))
+    truth = np.array([names.index(name) for name in data.names])[data.labels[cases]]
+    return Outcome(names, cases, truth, own[judge.verdicts(scores)], log_odds)
 
 
 def tested(data: Dataset, splits: Iterable[tuple[Indices, Indices]]) -> Outcome:
-    """Each split is the rows to learn and the rows to test."""
+    """Each split is the cases to learn and the cases to test."""
     if len(data.names) < 2:
         raise DataError(f"every message is {data.names[0]}; give messages of a second label too")
     parts = [
-        held_out(data, fitted_to(data, old), new) for old, new in splits if len(old) and len(new)
+        held_out(data, data.fitted_to(np.sort(old)), new)
+        for old, new in splits
+        if len(old) and len(new)
     ]
     if not parts:
         raise DataError("there are too few distinct messages to test on; give more")

@@ -1,6 +1,7 @@
 """The evaluation as one HTML page that needs no other file."""
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from html import escape
 
@@ -8,7 +9,9 @@ from matplotlib.axes import Axes
 
 from spamnb.evaluation import plots, wording
 from spamnb.evaluation.metrics import Figures
-from spamnb.evaluation.protocols import Outcome
+from spamnb.evaluation.protocols import learning_curve
+from spamnb.evaluation.run import Evaluation
+from spamnb.printable import printable
 
 HEAD = """<!doctype html>
 <html lang="en">
@@ -33,7 +36,9 @@ th, td { text-align: left; padding: .2em .9em .2em 0; border-bottom: 1px solid #
 """
 
 
-def page(figures: Figures, outcome: Outcome, curve: dict[int, Outcome]) -> str:
+def page(figures: Figures, evaluation: Evaluation, model: str) -> str:
+    outcome, curve = evaluation.outcome, learning_curve(evaluation.data)
+    thresholds = {name: figures.get(f"{name}_threshold") for name in ("ham", "spam")}
     pictures: list[tuple[str, str, Callable[[Axes], None]]] = [
         (
             "ROC curve",
@@ -43,7 +48,7 @@ def page(figures: Figures, outcome: Outcome, curve: dict[int, Outcome]) -> str:
         (
             "Score distributions",
             "Mistakes are where the two overlap.",
-            partial(plots.distributions, outcome=outcome),
+            partial(plots.distributions, outcome=outcome, thresholds=thresholds),
         ),
         (
             "Calibration",
@@ -54,10 +59,14 @@ def page(figures: Figures, outcome: Outcome, curve: dict[int, Outcome]) -> str:
     if curve:
         hint = "If it still falls at the right, more training will help."
         pictures.append(("Learning curve", hint, partial(plots.learning, curve=curve)))
-    lines = [wording.headline(figures)]
+    lines = [f"For {printable(model)}, on {datetime.now():%Y-%m-%d}.", wording.headline(figures)]
     if "max_ham_lost" in figures:
         lines.append(wording.threshold_advice(figures["max_ham_lost"]))
     tables = list(map(table, wording.sections(figures)))
+    if rows := wording.mistake_rows(figures):
+        header = ["really", "called", "probability", "subject", "source"]
+        title = wording.mistakes_title(figures)
+        tables.append(table(wording.Section(title, header, rows, slice(2, 3))))
     drawings = [
         f"<section><h2>{title}</h2><p>{hint}</p>{plots.drawn(draw)}</section>"
         for title, hint, draw in pictures

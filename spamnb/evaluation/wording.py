@@ -5,6 +5,8 @@ from typing import NamedTuple
 from spamnb.evaluation.metrics import Figures
 from spamnb.printable import printable
 
+SHOWN_MISTAKES = 10
+
 
 class Section(NamedTuple):
     title: str
@@ -35,16 +37,33 @@ def sections(figures: Figures) -> list[Section]:
         Section("Figures", ["", "", ""], figure_rows(figures), slice(1, 2)),
         threshold_section(figures) if "thresholds" in figures else label_section(figures),
     ]
-    if mistakes := figures["mistakes"]:
-        rows = [
-            [m["label"], m["verdict"], f"{m['probability']:.4f}", m["subject"], m["source"]]
-            for m in mistakes
-        ]
-        header = ["really", "called", "probability", "subject", "source"]
-        found.append(Section("Worst mistakes (check their labels)", header, rows, slice(2, 3)))
     return [
         section._replace(rows=[list(map(printable, row)) for row in section.rows])
         for section in found
+    ]
+
+
+def mistakes_title(figures: Figures) -> str:
+    count, doubted = len(figures["mistakes"]), sum(own["doubted"] for own in figures["mistakes"])
+    title = (
+        f"The worst {SHOWN_MISTAKES} of {count:,} mistakes"
+        if count > SHOWN_MISTAKES
+        else "Mistakes"
+    )
+    return title + (f" ({doubted:,} with a label that is in doubt)" if doubted else "")
+
+
+def mistake_rows(figures: Figures) -> list[list[str]]:
+    """For each: its label, its verdict, the probability, its subject and its source."""
+    return [
+        [
+            own["label"] + " (in doubt)" * own["doubted"],
+            own["verdict"],
+            f"{own['probability']:.4f}",
+            printable(own["subject"]),
+            printable(own["source"]),
+        ]
+        for own in figures["mistakes"][:SHOWN_MISTAKES]
     ]
 
 

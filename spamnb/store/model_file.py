@@ -1,32 +1,56 @@
-"""Read and write the model file."""
+"""Read and write the model file. Its keys are spelled out, since users' files hold them."""
 
-import os
-import stat
-from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
-from spamnb.bayes.model import Model, TopToken
 from spamnb.bayes.settings import Settings
 from spamnb.bayes.token_model import TokenModel
 from spamnb.errors import DataError, MissingError, from_os_error
-from spamnb.store.paths import has_store, open_private
+from spamnb.rights import open_as_owner
+from spamnb.store.paths import has_store, replacing
 from spamnb.store.plain_data import NamesCodeError, load_plain
 from spamnb.store.weights import pack_weights, unpack_weights
-from spamnb.tables.packing import pack_features, unpack_features
+from spamnb.text.tokens import TOKENIZER_VERSION
 
 FORMAT = "spamnb model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+
+class TopToken(NamedTuple):
+    label: str
+    token: str
+    weight: float
+    held_by: dict[str, int]
+
+
+class Model(NamedTuple):
+    """Everything that classifying needs, and what it was fitted from."""
+
+    settings: Settings
+    labels: dict[str, int]  # in name order, with the number of messages under each
+    scorer: TokenModel
+    features: dict[str, Any] | None = None  # in place of the scorer; tables/ reads it
+    top_tokens: tuple[TopToken, ...] = ()
+    doubted: tuple[bytes, ...] = ()  # the identities of the messages that the fit left out
+    store: str = ""  # its id
+    revision: int = 0  # the store's, when this was fitted
+    base_revision: int = 0
+    fitted: float = 0.0
+    tokenizer: int = TOKENIZER_VERSION
+    format_version: int = FORMAT_VERSION
 
 
 def read_model(path: str) -> Model:
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", opener=open_as_owner) as file:
             data = load_plain(file)
         if data["format"] != FORMAT:
             raise ValueError("another program's file")
+        # Tokens keep their hashes, so a model of an older tokenizer goes on filtering.
         if data["format_version"] <= FORMAT_VERSION:
-            return unpack(data)
+            model = unpack(data)
+            if model.tokenizer <= TOKENIZER_VERSION:
+                return model
     except FileNotFoundError:
         fix = "make one with `spamnb train --spam JUNK --ham INBOX`, or name another with -m"
         fix = "run `spamnb train` to fit it from its store" if has_store(path) else fix
@@ -44,32 +68,20 @@ def read_model(path: str) -> Model:
     raise DataError(f"{path} was written by a newer spamnb; upgrade spamnb to open it")
 
 
+def model_header(path: str) -> Model | None:
+    """The model without its weights, or None if there is none yet."""
+    try:
+        return read_model(path)._replace(scorer=TokenModel.empty())
+    except MissingError:
+        return None
+
+
 def write_model(path: str, model: Model) -> None:
-    """Replace the file in one step. The caller holds the refit lock."""
+    """The caller holds the refit lock."""
     import joblib  # slow to import, and classifying never needs it
 
-    draft = f"{path}.new"
-    with suppress(FileNotFoundError):
-        os.unlink(draft)  # left by a run that was killed
-    try:
-        with open(open_private(draft, path), "wb") as file:
-            with suppress(FileNotFoundError, PermissionError):
-                old = os.stat(path)
-                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
-                os.fchown(file.fileno(), -1, old.st_gid)
-            joblib.dump(pack(model), file, protocol=4)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    except OSError as error:
-        with suppress(OSError):
-            os.unlink(draft)
-        raise from_os_error(error, path) from None
-    folder = os.open(os.path.dirname(path), os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    with replacing(path, model=path, like=path) as file:
+        joblib.dump(pack(model), file, protocol=4)
 
 
 def pack(model: Model) -> dict[str, Any]:
@@ -79,13 +91,13 @@ def pack(model: Model) -> dict[str, Any]:
         "tokenizer_version": model.tokenizer,
         "store": model.store,
         "revision": model.revision,
+        "base_revision": model.base_revision,
         "fitted": model.fitted,
-        "settings": model.settings._asdict(),
+        "settings": pack_settings(model.settings),
         "labels": model.labels,
-        "top_tokens": [token._asdict() for token in model.top_tokens],
-        "scorer": pack_weights(model.scorer)
-        if isinstance(model.scorer, TokenModel)
-        else pack_features(model.scorer),
+        "doubted": list(model.doubted),
+        "top_tokens": list(map(pack_top_token, model.top_tokens)),
+        "scorer": model.features or pack_weights(model.scorer),
     }
     return data | {"check": check_of(data)}
 
@@ -93,15 +105,51 @@ def pack(model: Model) -> dict[str, Any]:
 def unpack(data: dict[str, Any]) -> Model:
     if data["check"] != check_of(data):
         raise ValueError("the settings are damaged")
+    has_weights = "hashes" in data["scorer"]
     return Model(
-        Settings(**data["settings"]),
-        data["labels"],
-        (unpack_weights if "hashes" in data["scorer"] else unpack_features)(data["scorer"]),
-        data["tokenizer_version"],
-        tuple(TopToken(**token) for token in data["top_tokens"]),
-        data["store"],
-        data["revision"],
-        data["fitted"],
+        settings=unpack_settings(data["settings"]),
+        labels=data["labels"],
+        scorer=unpack_weights(data["scorer"]) if has_weights else TokenModel.empty(),
+        features=None if has_weights else data["scorer"],
+        top_tokens=tuple(
+            TopToken(own["label"], own["token"], own["weight"], own["held_by"])
+            for own in data["top_tokens"]
+        ),
+        doubted=tuple(data.get("doubted", ())),
+        store=data["store"],
+        revision=data["revision"],
+        base_revision=data.get("base_revision", 0),
+        fitted=data["fitted"],
+        tokenizer=data["tokenizer_version"],
+        format_version=data["format_version"],
+    )
+
+
+def pack_top_token(top: TopToken) -> dict[str, Any]:
+    return {"label": top.label, "token": top.token, "weight": top.weight, "held_by": top.held_by}
+
+
+def pack_settings(settings: Settings) -> dict[str, Any]:
+    return {
+        "kind": settings.kind,
+        "plain": settings.plain,
+        "alpha": settings.alpha,
+        "m_estimate": settings.m_estimate,
+        "spam_threshold": settings.spam_threshold,
+        "ham_threshold": settings.ham_threshold,
+        "base": settings.base,
+    }
+
+
+def unpack_settings(data: dict[str, Any]) -> Settings:
+    return Settings(
+        kind=data["kind"],
+        plain=data["plain"],
+        alpha=data["alpha"],
+        m_estimate=data["m_estimate"],
+        spam_threshold=data["spam_threshold"],
+        ham_threshold=data["ham_threshold"],
+        base=data.get("base"),
     )
 
 

@@ -1,57 +1,102 @@
-"""A table's rows, as a model wants them."""
+"""Classify and explain a table's rows: as texts, or with a model of features."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import tee
+from typing import NamedTuple
 
+from spamnb.arrays import Floats
 from spamnb.bayes.verdicts import Result
 from spamnb.classifying.classifier import Classifier
-from spamnb.classifying.explanation import Explanation
+from spamnb.classifying.explanation import Evidence, Explanation, no_reasons
 from spamnb.errors import DataError
 from spamnb.message import ColumnChoice
 from spamnb.parallel import batches
 from spamnb.tables.columns import Columns
 from spamnb.tables.delimited import Row
 from spamnb.tables.feature_model import FeatureModel
+from spamnb.tables.packing import unpack_features
 from spamnb.tables.rows import features, row_batches, texts
 from spamnb.tables.table import Table
 
 
-def classify_table(
-    classifier: Classifier, table: Table, choice: ColumnChoice
-) -> Iterator[tuple[Result, list[str]]]:
-    """Each row's result, with its cells."""
-    if isinstance(classifier.model.scorer, FeatureModel):
-        for sources, rows, columns in feature_batches(classifier.model.scorer, table):
-            results = classifier.judge.results(sources, classifier.log_odds(columns))
-            yield from zip(results, (cells for _, cells in rows), strict=True)
-        return
-    ahead, behind = tee(texts(table, choice))
-    verdicts = classifier.classify_all(message for message, _ in ahead)
-    yield from zip(verdicts, (cells for _, (_, cells) in behind), strict=True)
+class Batch(NamedTuple):
+    rows: list[Row]
+    columns: Columns
+    log_odds: Floats
+    results: list[Result]
 
 
-def explain_table(
-    classifier: Classifier, table: Table, choice: ColumnChoice
-) -> Iterator[Explanation]:
-    if isinstance(classifier.model.scorer, FeatureModel):
-        for sources, _, columns in feature_batches(classifier.model.scorer, table):
-            yield from classifier.explain_rows(sources, columns)
-        return
-    for batch in batches(message for message, _ in texts(table, choice)):
-        yield from classifier.explain_batch(batch)
+class JudgedTable(NamedTuple):
+    classifier: Classifier
+    table: Table
+    choice: ColumnChoice
+
+    @property
+    def column_names(self) -> list[str]:
+        return self.table.names
+
+    def results(self) -> Iterator[tuple[Result, list[str]]]:
+        """Each row's result, with its cells."""
+        if model := feature_model_of(self.classifier):
+            for batch in self.feature_batches(model):
+                yield from zip(batch.results, (cells for _, cells in batch.rows), strict=True)
+            return
+        ahead, behind = tee(texts(self.table, self.choice))
+        results = self.classifier.classify_all(message for message, _ in ahead)
+        yield from zip(results, (cells for _, (_, cells) in behind), strict=True)
+
+    def explained(self, render: Callable[[Explanation], str]) -> Iterator[str]:
+        return map(render, self.explanations())
+
+    def explanations(self) -> Iterator[Explanation]:
+        if model := feature_model_of(self.classifier):
+            for batch in self.feature_batches(model):
+                yield from self.explain_features(model, batch)
+            return
+        for messages in batches(message for message, _ in texts(self.table, self.choice)):
+            yield from self.classifier.explain_batch(messages)
+
+    def feature_batches(self, model: FeatureModel) -> Iterator[Batch]:
+        table, judge = self.table, self.classifier.judge
+        found = {name: table.find(name) for name in model.features}
+        wanted = {name: column for name, column in found.items() if column is not None}
+        if not found:
+            raise DataError("the model has no rows left; train it on a table first")
+        if missing := ", ".join(name for name in found if name not in wanted):
+            raise DataError(
+                f"{table.path} lacks columns that the model was trained on ({missing}); add them,"
+                " with empty cells where the values are unknown"
+            )
+        for rows in row_batches(table):
+            columns = features(table, rows, wanted)
+            log_odds = model.log_odds(columns) if judge.can_tell else judge.no_opinion(len(rows))
+            sources = [f"{table.path}:{line}" for line, _ in rows]
+            yield Batch(rows, columns, log_odds, judge.results(sources, log_odds))
+
+    def explain_features(self, model: FeatureModel, batch: Batch) -> Iterator[Explanation]:
+        judge, columns = self.classifier.judge, batch.columns
+        if not judge.can_tell:
+            yield from map(no_reasons, batch.results)
+            return
+        shares = {name: model.shares(name, columns) for name in model.features}
+        for row, (toward, against) in enumerate(zip(*judge.contest(batch.log_odds), strict=True)):
+            tokens = [
+                Evidence(
+                    token=f"{name}={columns[name].cell(row)}",
+                    log_odds=float(by_label[row, toward] - by_label[row, against]),
+                    field=name,
+                    part="columns",
+                    held_by={},
+                )
+                for name, by_label in shares.items()
+                if by_label[row].any()
+            ]
+            tokens.sort(key=lambda evidence: -abs(evidence.log_odds))
+            bias = float(model.bias[toward] - model.bias[against])
+            names = judge.names[toward], judge.names[against]
+            yield Explanation(batch.results[row], *names, bias, tokens)
 
 
-def feature_batches(
-    model: FeatureModel, table: Table
-) -> Iterator[tuple[list[str], list[Row], Columns]]:
-    found = {name: table.find(name) for name in model.features}
-    wanted = {name: column for name, column in found.items() if column is not None}
-    if not found:
-        raise DataError("the model has no rows left; train it on a table first")
-    if missing := ", ".join(name for name in found if name not in wanted):
-        raise DataError(
-            f"{table.path} lacks columns that the model was trained on ({missing}); add them,"
-            " with empty cells where the values are unknown"
-        )
-    for rows in row_batches(table):
-        yield [f"{table.path}:{line}" for line, _ in rows], rows, features(table, rows, wanted)
+def feature_model_of(classifier: Classifier) -> FeatureModel | None:
+    packed = classifier.model.features
+    return unpack_features(packed) if packed else None

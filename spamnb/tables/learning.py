@@ -1,90 +1,87 @@
-"""Teach a learner from sources: mail goes one message at a time, and a table goes whole."""
+"""Learn and forget whole tables in a run of training, and fit a model of features."""
 
-from collections.abc import Iterator
 from hashlib import sha256
-from itertools import count
 
+from spamnb.arrays import counted
 from spamnb.charsets import encode
-from spamnb.message import Message
-from spamnb.sources.labelled import Source, Sources
+from spamnb.message import HAM, SPAM, ColumnChoice, Message
+from spamnb.store.database import Store
+from spamnb.store.model_file import Model
+from spamnb.tables import stored
 from spamnb.tables.columns import FeatureTable
+from spamnb.tables.feature_model import fit_features, numeric_columns
+from spamnb.tables.packing import pack_features, pack_table
 from spamnb.tables.rows import labelled_features, labelled_texts
-from spamnb.tables.stored import DIGEST_BYTES, ORIGIN, Tables, row_identity
+from spamnb.tables.stored import DIGEST_BYTES
 from spamnb.tables.table import Table
-from spamnb.training.learner import Learner
+from spamnb.training.gathering import Learner
+from spamnb.training.settling import ALREADY_KNOWN, FORGOTTEN, NEVER_LEARNED, Report
 
 
-def learn_from(learner: Learner, sources: Sources, chosen: list[Source]) -> None:
-    tables: list[tuple[Table, str | None]] = []
-    learner.learn_all(mail_among(sources, chosen, tables))
-    for table, label in tables:
-        with sources.reader.going_on():
-            learn_table(learner, table, sources, label)
-
-
-def forget_from(learner: Learner, sources: Sources, chosen: list[Source]) -> None:
-    tables: list[tuple[Table, str | None]] = []
-    learner.forget_all(mail_among(sources, chosen, tables))
-    stored = Tables(learner.store)
-    for table, _ in tables:
-        own = stored.digest_of(table.path)
-        rows = sum(map(stored.drop, [own] if own else possible_digests(learner, table, sources)))
-        learner.tally["forgotten" if rows else "never learned"] += rows or 1
-
-
-def possible_digests(learner: Learner, table: Table, sources: Sources) -> list[bytes]:
-    """Of a copy of a table that was learned: with its own labels, or under any one."""
-    if learner.settings.reads_features:
-        return [features_digest(labelled_features(table, sources.columns, None))]
-    if table.evident_labels() or sources.columns.label or len(table.names) > 1:
-        return [texts_digest(labelled_texts(table, sources.columns, None))]
-    rows = labelled_texts(table, sources.columns, "")
-    return [texts_digest([row._replace(label=label) for row in rows]) for label in learner.labels]
-
-
-def mail_among(
-    sources: Sources, chosen: list[Source], tables: list[tuple[Table, str | None]]
-) -> Iterator[Message]:
-    for item in sources.read_all(chosen):
-        if isinstance(item, Message):
-            yield item
-        else:
-            with sources.reader.going_on():
-                table = Table(item.path, item.head, item.rest, sources.columns.names)
-                tables.append((table, item.label))
-
-
-def learn_table(learner: Learner, table: Table, sources: Sources, label: str | None) -> None:
-    stored = Tables(learner.store)
-    if learner.settings.reads_features and table.sample:
-        digest = learn_features(learner, labelled_features(table, sources.columns, label))
-    else:
-        digest = learn_texts(learner, labelled_texts(table, sources.columns, label))
+def learn_table(learner: Learner, table: Table, choice: ColumnChoice, label: str | None) -> None:
+    """With `label` for every row, or else with the table's own."""
     if not table.sample:
-        sources.reader.note(f"{table.path} is empty: it holds no rows")
-    learner.tally["replaced"] += stored.assign(table.path, digest)
+        learner.note(f"{table.path} is empty: it holds no rows")
+    if learner.settings.reads_features and table.sample:
+        digest = learn_features(learner, labelled_features(table, choice, label))
+    else:
+        digest = learn_texts(learner, labelled_texts(table, choice, label))
+    file = stored.file_key(table.path, digest)
+
+    def replace_what_it_gave(store: Store, _run: int, report: Report) -> None:
+        report.tally["replaced"] += stored.assign(store, file, digest)
+
+    learner.other_writes.append(replace_what_it_gave)
 
 
 def learn_texts(learner: Learner, messages: list[Message]) -> bytes:
-    digest, numbers = texts_digest(messages), count()
-    learner.finish()
-    for records in learner.records(messages):
-        rows = [
-            record._replace(identity=row_identity(record.identity, digest, next(numbers)))
-            for record in records
-        ]
-        learner.take(rows, ORIGIN)
+    digest = texts_digest(messages)
+    learner.lessons += [
+        lesson._replace(identity=stored.row_identity(lesson.identity, digest, number))
+        for number, lesson in enumerate(learner.read(messages))
+    ]
     return digest
 
 
 def learn_features(learner: Learner, table: FeatureTable) -> bytes:
     digest = features_digest(table)
-    table = table._replace(label_names=list(map(learner.label_for, table.label_names)))
-    if Tables(learner.store).put_features(digest, table):
-        learner.learned.update(table.label_counts())
-    else:
-        learner.tally["already known"] += len(table.labels)
+    with_spellings = table._replace(label_names=[learner.labels[n] for n in table.label_names])
+    counts, record = with_spellings.label_counts(), pack_table(with_spellings)
+
+    def add(store: Store, _run: int, report: Report) -> None:
+        if stored.add_features(store, digest, counts, record):
+            report.learned.update(counts)
+            report.details.setdefault("tables", []).append(digest.hex())
+        else:
+            report.tally[ALREADY_KNOWN] += sum(counts.values())
+
+    learner.other_writes.append(add)
     return digest
+
+
+def forget_table(learner: Learner, table: Table, choice: ColumnChoice) -> None:
+    """What this file gave; or else the table that it is a copy of."""
+    file = stored.file_key(table.path)
+    with learner.reading_store() as store:
+        own = stored.digest_of(store, file)
+    digests = [own] if own else possible_digests(learner, table, choice)
+
+    def drop(store: Store, _run: int, report: Report) -> None:
+        rows = sum(stored.drop(store, digest) for digest in digests)
+        report.tally[FORGOTTEN if rows else NEVER_LEARNED] += rows or 1
+
+    learner.other_writes.append(drop)
+
+
+def possible_digests(learner: Learner, table: Table, choice: ColumnChoice) -> list[bytes]:
+    """The table may have been learned with its own labels, or under any one."""
+    if learner.settings.reads_features:
+        return [features_digest(labelled_features(table, choice, None))]
+    if table.evident_labels() or choice.label or len(table.names) > 1:
+        return [texts_digest(labelled_texts(table, choice, None))]
+    rows = labelled_texts(table, choice, "")
+    labels = {SPAM, HAM, *learner.labels.spellings}
+    return [texts_digest([row._replace(label=label) for row in rows]) for label in labels]
 
 
 def texts_digest(messages: list[Message]) -> bytes:
@@ -100,3 +97,16 @@ def features_digest(table: FeatureTable) -> bytes:
         digest.update(encode(repr((name, column.categories))))
         digest.update((column.codes if column.numbers is None else column.numbers).tobytes())
     return digest.digest()[:DIGEST_BYTES]
+
+
+def check_features(store: Store, _run: int, report: Report) -> None:
+    """The last write of a run on a model of features: refuse now what could not be fitted."""
+    numeric_columns(stored.all_features(store).columns, store.settings)
+    report.labels = dict(stored.label_counts(store))
+
+
+def fit_feature_model(stamp: Model, store: Store, _base: Store | None) -> Model:
+    with store.reading():
+        columns, names, labels = stored.all_features(store)
+    model = fit_features(columns, labels, len(names), stamp.settings)
+    return stamp._replace(labels=counted(labels, names), features=pack_features(model))

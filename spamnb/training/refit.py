@@ -1,101 +1,118 @@
-"""Derive the model file from the training store."""
+"""Step four: derive the model file from the training store."""
 
 import time
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from spamnb.arrays import counted
 from spamnb.bayes.index import Index
-from spamnb.bayes.model import Model, TopToken
-from spamnb.bayes.token_fit import evidence_of, fit_tokens
-from spamnb.bayes.token_model import TokenModel, with_first_label
-from spamnb.errors import MissingError
+from spamnb.bayes.settings import Settings
+from spamnb.bayes.token_fit import Fit, fit_tokens
+from spamnb.bayes.token_model import TokenModel
 from spamnb.message import HAM, SPAM
-from spamnb.store.database import refit_lock
-from spamnb.store.model_file import read_model, write_model
+from spamnb.store.database import Store, open_store
+from spamnb.store.model_file import FORMAT_VERSION, Model, write_model
+from spamnb.store.paths import locked
 from spamnb.store.records import unpack_mail
-from spamnb.store.training import TrainingStore
-from spamnb.tables.feature_model import fit_features
-from spamnb.text.spelling import spellings_of
-from spamnb.text.tokens import TOKENIZER_VERSION, Words
-from spamnb.training.examples import all_features, numbered_labels, retokenized
-from spamnb.training.records import tokenizer_of
+from spamnb.text.tokens import TOKENIZER_VERSION
+from spamnb.training import token_cache
+from spamnb.training.base import open_base
+from spamnb.training.choosing import Examples, are_too_many, chosen, stored_examples, with_base
+from spamnb.training.gathering import sender_of
+from spamnb.training.top_tokens import top_tokens
 
-TOP_TOKENS = 50  # for each label
-TOP_CANDIDATES = 5000
-
-
-def model_header(path: str) -> Model | None:
-    """The model without its weights, or None if there is none yet."""
-    try:
-        return read_model(path)._replace(scorer=TokenModel.empty())
-    except MissingError:
-        return None
+# Completes a model that so far has only its settings, from the store and the base's store.
+Fitter = Callable[[Model, Store, Store | None], Model]
 
 
-def refit(store: TrainingStore) -> None:
-    """Of learners that wait here, the first does it for all."""
-    with refit_lock(store.model):
-        old = model_header(store.model)
-        if not old or (old.revision, old.tokenizer) != (store.revision, TOKENIZER_VERSION):
-            write_model(store.model, fit(store))
+def fit_text(stamp: Model, store: Store, base: Store | None) -> Model:
+    settings = stamp.settings
+    everything = examples_in(store, base, settings)
+    examples = chosen(everything, settings)
+    names, labels = examples.numbered_labels()
+    index = Index(numbered_tokens(examples, store, base, settings, True), labels, len(names))
+    fit = fit_examples(index, examples, names, settings)
+    token_cache.keep_only(store, examples.ids[examples.is_own].tolist())
+    all_names, all_labels = everything.numbered_labels()
+    return stamp._replace(
+        labels=counted(all_labels, all_names),
+        scorer=fit.scorer,
+        doubted=tuple(examples.identities[fit.is_doubted & examples.is_own].tolist()),
+        top_tokens=top_tokens(fit.scorer, index, examples, names, store, settings),
+    )
 
 
-def fit(store: TrainingStore) -> Model:
-    with store.transaction():
-        settings = store.settings
-        store.keep_tokens_of(tokenizer_of(settings))
-        stamp = Model(settings, {}, TokenModel.empty(), TOKENIZER_VERSION)._replace(
-            store=store.get("id"), revision=store.revision, fitted=time.time()
-        )
-        if settings.reads_features:
-            columns, names, labels = all_features(store)
-            features = fit_features(columns, labels, len(names), settings)
-            return stamp._replace(labels=counted(labels, names), scorer=features)
-        store.cache_tokens(retokenized(store, store.without_tokens(), settings.plain))
-        rows = store.in_fitting_order("id, label").fetchall()
-        names = sorted({label for _, label in rows})
-        labels = numbered_labels((label for _, label in rows), names)
-        numbers = {row: number for number, (row, _) in enumerate(rows)}
-        packed = ((numbers[row], tokens) for row, tokens in store.all_tokens())
-        index = Index(packed, labels, len(names))
-    scorer = fit_tokens(
+def refit(model: str, fit: Fitter = fit_text) -> Model | None:
+    """The new model, or None if the one there is current.
+
+    Of learners that wait here, the first does it for all. Lessons that are stored during a fit
+    change the store's revision, so the next refit takes them in.
+    """
+    with locked(model, "lock"), open_store(model) as store:
+        with store.reading():
+            stamp = Model(store.settings, {}, TokenModel.empty(), fitted=time.time())
+            stamp = stamp._replace(store=store.get("id"), revision=store.revision)
+        with open_base(stamp.settings, model) as base:
+            if base:
+                with base.reading():
+                    stamp = stamp._replace(base_revision=base.revision)
+            if store.header and is_current(store.header, stamp):
+                return None
+            fitted = fit(stamp, store, base)
+        write_model(model, fitted)
+        return fitted
+
+
+def is_current(old: Model, stamp: Model) -> bool:
+    has_same_lessons = (old.revision, old.base_revision) == (stamp.revision, stamp.base_revision)
+    is_of_this_release = (old.tokenizer, old.format_version) == (TOKENIZER_VERSION, FORMAT_VERSION)
+    return has_same_lessons and is_of_this_release
+
+
+def examples_in(store: Store, base: Store | None, settings: Settings) -> Examples:
+    with store.reading():
+        examples = stored_examples(store)
+    if are_too_many(examples, settings) and np.isnan(examples.senders).any():
+        note_senders(store, examples.ids[np.isnan(examples.senders)].tolist())
+        with store.reading():
+            examples = stored_examples(store)
+    if base:
+        with base.reading():
+            examples = with_base(examples, stored_examples(base))
+    return examples
+
+
+def note_senders(store: Store, ids: list[int]) -> None:
+    """Format 1 did not keep them, and only a store with too many lessons needs them."""
+    rows = [
+        (sender_of(unpack_mail(record)), id_)
+        for records in token_cache.record_batches(store, sorted(ids))
+        for id_, record in records.items()
+    ]
+    with store.writing():
+        store.execute_many("UPDATE lessons SET sender = ? WHERE id = ?", rows)
+
+
+def numbered_tokens(
+    examples: Examples, store: Store, base: Store | None, settings: Settings, may_write: bool
+) -> Iterator[tuple[int, bytes]]:
+    """Each example's place among the examples, and its tokens."""
+    for source, is_in_it in ((store, examples.is_own), (base, ~examples.is_own)):
+        places = np.flatnonzero(is_in_it)
+        by_id = dict(zip(examples.ids[places].tolist(), places.tolist(), strict=True))
+        if source:
+            found = token_cache.tokens_of(
+                source, list(by_id), settings, may_write and source is store
+            )
+            yield from ((by_id[id_], tokens) for id_, tokens in found)
+
+
+def fit_examples(index: Index, examples: Examples, names: list[str], settings: Settings) -> Fit:
+    return fit_tokens(
         index,
         settings,
-        np.zeros(len(rows), bool),
-        np.full(len(rows), np.nan),
+        examples.is_correction,
+        examples.arrived,
         is_spam_filter=names == [HAM, SPAM],
-    ).scorer
-    chosen = most_telling(scorer)
-    # Hashes cannot be read back, so each is spelled from a message that holds it.
-    ids = {rows[index.first_holder(int(scorer.hashes[row]))][0] for row, _, _ in chosen}
-    records = filter(None, map(store.content_of, sorted(ids)))
-    wanted = scorer.hashes[[row for row, _, _ in chosen]]
-    spellings = spellings_of(Words(map(unpack_mail, records), settings.plain), wanted)
-    top = tuple(
-        TopToken(names[label], spellings[token][0], weight, counted_holders(scorer, row, names))
-        for (row, label, weight), token in zip(chosen, wanted.tolist(), strict=True)
-        if token in spellings
     )
-    return stamp._replace(labels=counted(labels, names), scorer=scorer, top_tokens=top)
-
-
-def counted_holders(scorer: TokenModel, row: int, names: list[str]) -> dict[str, int]:
-    return dict(zip(names, scorer.holders[row].tolist(), strict=True))
-
-
-def most_telling(scorer: TokenModel) -> list[tuple[int, int, float]]:
-    """Rows of the model, each with the label that it favours and its lead over the next."""
-    evidence = evidence_of(scorer.weights, scorer.holders)
-    rows = np.arange(len(evidence))
-    if len(rows) > TOP_CANDIDATES:
-        rows = np.flatnonzero(evidence >= np.partition(evidence, -TOP_CANDIDATES)[-TOP_CANDIDATES])
-    rows = rows[np.argsort(-evidence[rows], kind="stable")]
-    rows = rows[scorer.holders[rows].sum(axis=1) > 1]  # one message's words stay private
-    weights = with_first_label(scorer.weights[rows])
-    favoured, leads = weights.argmax(axis=1), np.diff(np.sort(weights)[:, -2:])[:, 0]
-    return [
-        (int(rows[at]), label, float(leads[at]))
-        for label in range(weights.shape[1])
-        for at in np.flatnonzero(favoured == label)[:TOP_TOKENS]
-    ]

@@ -1,9 +1,8 @@
 import pytest
 
-import spamnb as api
-from spamnb.accounts import learning as account_sync
-from spamnb.accounts import maildir as account
-from spamnb.accounts.learning import learn_accounts
+from spamnb.accounts import expiry, tracking
+from spamnb.bayes.settings import NewSettings
+from spamnb.jobs import teaching
 from spamnb.sources.reader import Reader
 from tests.support import files_in, maildir, mails
 
@@ -88,14 +87,23 @@ def test_it_never_learns_its_own_word(box):
 
 
 @pytest.mark.parametrize("by_path", [True, False])
-@pytest.mark.parametrize(("option", "held"), [("--spam", (2, 0)), ("--forget", (1, 0))])
-def test_a_direct_word_holds_until_the_mail_moves(box, spamnb, option, held, by_path):
+def test_a_direct_word_holds_until_the_mail_moves(box, spamnb, by_path):
     box.sync()
-    spamnb("train", option, box.file(HAM[0]) if by_path else "-", stdin=HAM[0])
+    spamnb("train", "--spam", box.file(HAM[0]) if by_path else "-", stdin=HAM[0])
     box.move(HAM[0], box.inbox, "FS")
-    assert box.sync() == box.sync() == held
+    assert box.sync() == box.sync() == (2, 0)
     box.move(HAM[0], box.archive, "S")
     assert box.sync() == (1, 1)
+
+
+@pytest.mark.parametrize("by_path", [True, False])
+def test_a_forgotten_mail_stays_so_until_it_crosses_into_junk(box, spamnb, by_path):
+    box.sync()
+    spamnb("train", "--forget", box.file(HAM[0]) if by_path else "-", stdin=HAM[0])
+    box.move(HAM[0], box.archive, "S")
+    assert box.sync() == box.sync() == (1, 0)
+    box.move(HAM[0], box.junk)
+    assert box.sync() == (2, 0)
 
 
 @pytest.mark.parametrize("by_path", [True, False])
@@ -129,8 +137,8 @@ def test_since(box):
 
 
 def sync(box, expire=None):
-    with api.learning(box.spamnb.model) as learner:
-        learn_accounts(learner, Reader(), [str(box.inbox)], expire_days=expire)
+    given = teaching.Given(maildir=[str(box.inbox)])
+    teaching.train(str(box.spamnb.model), given, NewSettings(), Reader(), id, expire_days=expire)
 
 
 def test_nothing_new_means_nothing_read_or_written(box, monkeypatch):
@@ -138,21 +146,20 @@ def test_nothing_new_means_nothing_read_or_written(box, monkeypatch):
     before = box.spamnb.files()
     seen = box.file(SPAM[0])
     seen.rename(box.junk / f"cur/{seen.name}:2,S")
-    monkeypatch.setattr(account, "identified", None)
     monkeypatch.setattr(Reader, "file", None)
     sync(box)
     assert box.spamnb.files() == before
 
 
 def test_expiry_keeps_enough(box, monkeypatch):
-    monkeypatch.setattr(account_sync, "KEPT_BY_EXPIRY", 2)
+    monkeypatch.setattr(expiry, "KEPT_OF_EACH_LABEL", 2)
     maildir(box.inbox, read=HAM[1:])
     sync(box)
     for path in files_in(box.inbox) + files_in(box.junk):
         path.unlink()
     sync(box, expire=30)
     assert box.spamnb.labels() == {"ham": 6, "spam": 1}
-    later = account_sync.time.time() + 31 * 86400
-    monkeypatch.setattr(account_sync.time, "time", lambda: later)
+    later = tracking.time.time() + 31 * 86400
+    monkeypatch.setattr(tracking.time, "time", lambda: later)
     sync(box, expire=30)
     assert box.spamnb.labels() == {"ham": 2, "spam": 1}

@@ -1,19 +1,21 @@
 import os
 import re
 import subprocess
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 from scipy.stats import binom, binomtest
 from sklearn.metrics import roc_auc_score
 
-from spamnb.bayes.settings import Settings
+from spamnb.bayes.settings import NewSettings, Settings
 from spamnb.evaluation import metrics, protocols, thresholds
 from spamnb.evaluation.datasets import Texts
 from spamnb.message import Message
-from spamnb.training.learner import Learner
-from spamnb.training.session import configure, scratch_store
-from tests.support import CORPORA, MEETING, PRIZE, folder, mails, program, saved
+from spamnb.store.database import scratch_store
+from spamnb.training.gathering import Learner
+from spamnb.training.writing import write_run
+from tests.support import CORPORA, MEETING, PRIZE, folder, maildir, mails, program, saved
 
 SAMPLE = ("--spam", CORPORA / "spam.mbox", "--ham", CORPORA / "ham.mbox")
 
@@ -36,14 +38,43 @@ def test_held_out_agrees_with_classify_and_leaves_out_what_was_learned(trained, 
     assert trained.files() == before
 
 
+def unnamed(figures):
+    return figures | {"mistakes": [own | {"source": ""} for own in figures["mistakes"]]}
+
+
 def test_the_store_and_its_sources_give_the_same_folds(sample, spamnb):
     figures = spamnb.json("evaluate", "--folds", 5, *SAMPLE)
-    assert figures == sample.json("evaluate")
+    assert unnamed(figures) == unnamed(sample.json("evaluate", "--folds", 5))
     assert figures["messages"] == 120 and figures["misranked_percent"] < 5
     assert not spamnb.model.parent.exists()
-    assert sample.json("evaluate", "--plain") == spamnb.json(
-        "evaluate", "--folds", 5, "--plain", *SAMPLE
+    assert unnamed(sample.json("evaluate", "--folds", 5, "--plain")) == unnamed(
+        spamnb.json("evaluate", "--folds", 5, "--plain", *SAMPLE)
     )
+
+
+def test_the_default_replays_dated_mail_and_says_so(sample, spamnb):
+    assert sample.json("evaluate") == sample.json("evaluate", "--replay")
+    assert "(replay in order of arrival)" in sample("evaluate").out
+    spamnb("train", CORPORA / "texts.csv")
+    assert spamnb.json("evaluate")["protocol"] == "5-fold cross-validation"
+
+
+def test_every_mistake_has_a_name_that_is_accepted_back(sample):
+    figures = sample.json("evaluate", "--spam-threshold", 0.999999)
+    names = [own["source"] for own in figures["mistakes"]]
+    assert len(names) == figures["ham_lost"] + figures["spam_missed"] > 10
+    subjects = [row["subject"] for row in sample.rows("classify", *names)]
+    assert subjects == [own["subject"] for own in figures["mistakes"]]
+    assert f"\n    {names[0]}\n" in sample("evaluate", "--spam-threshold", 0.999999).out
+
+
+def test_an_account_just_after_training(spamnb, tmp_path):
+    account = maildir(tmp_path / "account", read=mails("ham", 30))
+    maildir(account / ".Junk", unread=mails("spam", 30))
+    spamnb("train", "--maildir", account)
+    before = spamnb.files()
+    assert spamnb.json("evaluate", "--maildir", account)["messages"] == 60
+    assert spamnb.files() == before
 
 
 def test_replay_never_sees_the_future(spamnb, tmp_path):
@@ -61,12 +92,15 @@ def test_copies_share_a_fold():
         for number, (data, label) in enumerate(originals)
         for copy in range(3)
     ]
-    with scratch_store() as store:
-        configure(store, Settings())
-        Learner(store, [], print, print).learn_all(copies)
-        data = Texts(store, Settings())
+    with scratch_store() as store, Learner("", None, NewSettings(), []) as learner:
+        learner.learn_all(copies)
+        with store.writing():
+            write_run(store, learner)
+        with ExitStack() as held:
+            data = Texts(store, Settings(), held)
+        sources = [data.describe(case)[0] for case in range(120)]
     folds = protocols.fold_numbers(data, 5)
-    assert len(set(zip(data.sources, folds, strict=True))) == 40
+    assert len(set(zip(sources, folds, strict=True))) == 40
     assert np.bincount(folds * 2 + data.labels).tolist() == [12] * 10
 
 
@@ -80,9 +114,9 @@ def test_the_statistics_agree_with_scipy():
 
 
 def test_the_advised_threshold_does_what_it_says(sample):
-    assert "too little ham" in sample("evaluate", "--max-ham-lost", "0.1%").out
-    advice = sample.json("evaluate", "--max-ham-lost", "5%")["max_ham_lost"]
-    figures = sample.json("evaluate", "--spam-threshold", advice["threshold"])
+    assert "too little ham" in sample("evaluate", "--folds", 5, "--max-ham-lost", "0.1%").out
+    advice = sample.json("evaluate", "--folds", 5, "--max-ham-lost", "5%")["max_ham_lost"]
+    figures = sample.json("evaluate", "--folds", 5, "--spam-threshold", advice["threshold"])
     assert (figures["ham_lost"], figures["spam_missed"]) == (0, advice["spam_missed"])
 
 
@@ -116,6 +150,7 @@ def test_the_report_in_a_browser(spamnb, tmp_path):
     words += [f"--user-data-dir={tmp_path}/profile", report.as_uri()]
     page = subprocess.run(words, capture_output=True, text=True, timeout=100).stdout
     assert page.count("<svg") == 4
+    assert str(spamnb.model) in page and "spam threshold, 0.99" in page
     assert "&lt;script&gt;document.body.remove()" in page
     assert not re.search(r'<script|<img|<link|href="[^#]', page)
 

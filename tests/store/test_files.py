@@ -7,10 +7,7 @@ from pathlib import Path
 import joblib
 import pytest
 
-import spamnb as api
 from spamnb import zstd
-from spamnb.classifying import classifier
-from spamnb.training import records, refit
 from tests.support import CORPORA, MEETING, PRIZE, Spamnb, mail, maildir, need
 
 VERSION_1 = Path(__file__).with_name("version1")
@@ -18,7 +15,7 @@ VERSION_1 = Path(__file__).with_name("version1")
 
 def test_joblib_opens_the_model_and_files_are_private(sample):
     data = joblib.load(sample.model)
-    assert (data["format_version"], data["labels"]) == (1, {"ham": 60, "spam": 60})
+    assert (data["format_version"], data["labels"]) == (2, {"ham": 60, "spam": 60})
     assert data["top_tokens"][0]["token"]
     assert {path.stat().st_mode & 0o777 for path in sample.model.parent.iterdir()} == {0o600}
 
@@ -41,7 +38,7 @@ def flipped(data, at):
         (lambda data: flipped(data, data.index(b"spam_threshold") + 18), "damaged"),
         (lambda data: pickle.dumps([1]), "damaged"),
         (lambda data: pickle.dumps(Runs()), "names Python code"),
-        (lambda data: pickle.dumps(pickle.loads(data) | {"format_version": 2}), "newer"),
+        (lambda data: pickle.dumps(pickle.loads(data) | {"format_version": 3}), "newer"),
     ],
 )
 def test_a_bad_model_is_refused_and_kept(trained, tmp_path, damage, cause):
@@ -65,7 +62,7 @@ def test_a_lost_model_is_rebuilt_from_its_store(trained):
 )
 def test_a_bad_store_is_refused_and_kept(trained, damage, cause):
     if damage == "newer":
-        sqlite3.connect(trained.store).execute("PRAGMA user_version = 2")
+        sqlite3.connect(trained.store).execute("PRAGMA user_version = 3")
     else:
         trained.store.write_bytes(
             b"noise" * 999 if damage == "noise" else trained.files()[1][:50_000]
@@ -132,19 +129,3 @@ def test_format_version_1_goes_on_learning(tmp_path):
     maildir(tmp_path / "account/.Junk", read=[PRIZE])
     old("train", "--maildir", maildir(tmp_path / "account", read=[MEETING]))
     assert old.labels() == {"ham": 4, "spam": 4}
-
-
-def test_format_version_1_refits_under_a_newer_tokenizer(tmp_path, monkeypatch):
-    old = Spamnb(VERSION_1 / "mail.joblib").copied_to(tmp_path / "model.joblib")
-    with sqlite3.connect(old.store) as store:  # the old tokens must play no part
-        store.execute("UPDATE tokens SET hashes = x''")
-    for module in (classifier, records, refit):
-        monkeypatch.setattr(module, "TOKENIZER_VERSION", 1000)
-    stale = api.Classifier.open(old.model)
-    assert stale.classify("meeting agenda").verdict == "unsure"
-    assert "spamnb train" in stale.caveat()
-    with api.learning(old.model):
-        pass
-    fresh = api.Classifier.open(old.model)
-    assert fresh.model.labels == {"ham": 3, "spam": 3}
-    assert fresh.classify("meeting agenda").log_odds < 0 < fresh.classify("cash prize").log_odds

@@ -1,0 +1,262 @@
+"""Follow each mail from one look at an account to the next.
+
+A mail store does not say what the user did. A *look* lists its folders, and reads the copies that
+are new. A new copy then *descends* from an earlier copy of the same delivery, and takes over its
+history; if their folders differ, someone moved it. With no such copy it is a new arrival.
+
+Before spamnb moves a mail, it stores a *promise*: a copy in the target folder that is not there
+yet. The real one descends from that, so even after a crash the move is not taken for the user's.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from spamnb.accounts import memory
+from spamnb.accounts.account import Account, Folder
+from spamnb.accounts.memory import Copy, KnownFolder
+from spamnb.accounts.rules import SORT, UNSURE, USER, Facts
+from spamnb.message import HAM, SPAM
+from spamnb.sources.roles import ALL, JUNK
+from spamnb.store import lessons
+from spamnb.store.database import Store
+from spamnb.store.lessons import CROSSED, DIRECT, MOVED, Hold
+
+PROMISE = b"\0promise "
+SIDES = {HAM: HAM, ALL: HAM, JUNK: JUNK, UNSURE: UNSURE}  # other folders are on no side
+
+
+class Reading(NamedTuple):
+    """What reading a copy gave."""
+
+    identity: bytes
+    former: tuple[bytes, ...]
+    trace: int
+    mark: str
+    arrived: int | None
+
+
+class Look:
+    def __init__(self, store: Store, account: Account, folders: Sequence[Folder]) -> None:
+        """The caller holds the lock on accounts, so that no other look is under way."""
+        self.store, self.account, self.now = store, account, time.time()
+        with store.reading():
+            self.number = int(store.get("last look", 0)) + 1
+            self.known = memory.known_folders(store)
+            self.standings, self.holds = lessons.standings(store), lessons.holds(store)
+            self.folders = {own.address: self.with_purpose(own) for own in folders}
+            below = [own for own in self.known if f"{own}/".startswith(f"{account.address}/")]
+            self.copies = {
+                address: {copy.key: copy for copy in memory.copies_in(store, address)}
+                for address in dict.fromkeys([*self.folders, *below])
+            }
+        self.by_identity: dict[bytes, list[Copy]] = defaultdict(list)
+        for copy in self.all_copies():
+            if copy.identity:
+                self.by_identity[copy.identity].append(copy)
+        self.listed: dict[str, list[Copy]] = {}  # by folder, in the order of its listing
+        self.ancestors: set[Copy] = set()
+        # What `save` will write.
+        self.changed: set[Copy] = set()
+        self.dropped: set[Copy] = set()
+        self.new_folders: dict[str, KnownFolder] = {}
+        self.new_holds: dict[bytes, Hold] = {}
+        self.formers: dict[bytes, bytes] = {}
+        for identity, copies in self.by_identity.items():
+            if self.is_held(identity):  # it may have moved since, so only a crossing ends the hold
+                self.anchor(identity, max(copies, key=lambda copy: copy.appeared), CROSSED)
+
+    def with_purpose(self, folder: Folder) -> Folder:
+        """Whatever its name, a folder that `sort` fills is no ham folder."""
+        purpose = self.known.get(folder.address, KnownFolder()).purpose
+        return folder._replace(role=purpose) if purpose and folder.role == HAM else folder
+
+    def all_copies(self) -> Iterable[Copy]:
+        return (copy for copies in self.copies.values() for copy in copies.values())
+
+    def role_of(self, address: str) -> str:
+        folder = self.folders.get(address) or self.known.get(address)
+        return (folder.role if folder else "") or HAM
+
+    def side_of(self, address: str) -> str:
+        return SIDES.get(self.role_of(address), "")
+
+    def note_folder(self, address: str, known: KnownFolder) -> None:
+        if self.known.get(address) != known:
+            self.known[address] = self.new_folders[address] = known
+
+    def list_folders(self, addresses: Iterable[str]) -> None:
+        """Notice which copies are new and which have gone. Nothing is read yet."""
+        for address in [own for own in addresses if own not in self.listed]:
+            folder, copies = self.folders.get(address), self.copies[address]
+            entries = self.account.entries(folder) if folder else []
+            if address not in self.known:
+                self.note_folder(address, KnownFolder(self.role_of(address)))
+            for entry in entries:
+                copy = copies.get(entry.key)
+                if not copy or copy.gone_since:
+                    copy = copies[entry.key] = copy or Copy(address, entry.key, self.number)
+                    copy.gone_since = None
+                    self.changed.add(copy)
+                copy.entry = entry
+            self.listed[address] = [copies[entry.key] for entry in entries]
+            self.note_gone([copy for copy in copies.values() if not copy.entry])
+
+    def note_gone(self, copies: Iterable[Copy]) -> None:
+        for copy in copies:
+            if not copy.identity:
+                self.drop(copy)
+            elif not copy.gone_since:
+                copy.gone_since = self.now
+                self.changed.add(copy)
+
+    def drop(self, copy: Copy) -> None:
+        if self.copies[copy.folder].get(copy.key) is copy:
+            del self.copies[copy.folder][copy.key]
+            if copy.identity:
+                self.by_identity[copy.identity].remove(copy)
+            self.changed.discard(copy)
+            self.dropped.add(copy)
+
+    def unread_in(self, address: str) -> list[Copy]:
+        """The copies that no look has read yet, the newest first."""
+        return [copy for copy in reversed(self.listed.get(address, [])) if not copy.identity]
+
+    def take_in(self, copy: Copy, reading: Reading, dated: float) -> None:
+        """Note what a new copy holds, and work out its history."""
+        identity = reading.identity
+        for former in reading.former:
+            self.rename(former, identity)
+        copy.identity, copy.trace, copy.dated = identity, reading.trace, dated
+        copy.mark, copy.arrived = reading.mark, reading.arrived
+        earlier = [own for own in self.by_identity[identity] if own.appeared < copy.appeared]
+        same = [own for own in earlier if is_same_delivery(own, copy)]
+        self.list_folders({own.folder for own in same if self.side_of(own.folder)})
+        if same:
+            self.descend(copy, max(same, key=lambda own: self.likelihood(own, copy)))
+        elif earlier:
+            copy.is_repeat = True
+        elif self.is_held(identity):
+            self.follow_hold(identity, copy)
+        self.by_identity[identity].append(copy)
+        self.changed.add(copy)
+
+    def likelihood(self, ancestor: Copy, copy: Copy) -> tuple[bool, bool, float, bool, int]:
+        """A promise that fits comes first; then the copy that went last, from a real folder."""
+        is_here = ancestor.folder == copy.folder
+        return (
+            is_here and ancestor.key.startswith(PROMISE),
+            self.role_of(ancestor.folder) != ALL,
+            ancestor.gone_since or 0,
+            is_here,
+            ancestor.appeared,
+        )
+
+    def descend(self, copy: Copy, ancestor: Copy) -> None:
+        copy.is_repeat = ancestor.is_repeat
+        if ancestor.folder == copy.folder:  # only its key is new
+            copy.put_by, copy.came_from = ancestor.put_by, ancestor.came_from
+            copy.verdict = ancestor.verdict
+        else:
+            side = self.side_of(ancestor.folder)
+            side = JUNK if ancestor.put_by == SORT and side == HAM else side
+            has_crossed = side != self.side_of(copy.folder)
+            copy.put_by, copy.came_from = USER, side if has_crossed else ancestor.came_from
+        if ancestor.gone_since:
+            self.ancestors.add(ancestor)
+
+    def follow_hold(self, identity: bytes, copy: Copy) -> None:
+        """The user taught this mail before any look had seen it, perhaps in another folder."""
+        self.anchor(identity, copy, MOVED)
+        folder = self.holds[identity].folder
+        if folder == copy.folder or folder not in self.folders or not copy.entry:
+            return
+        with self.store.reading():
+            taught = lessons.stored(self.store, [identity]).get(identity)
+        if not copy.entry.is_untouched and (not taught or taught.arrived == copy.arrived):
+            self.descend(copy, Copy(folder, b"", 0))
+
+    def is_held(self, identity: bytes) -> bool:
+        standing = self.standings.get(identity)
+        return identity in self.holds or (standing is not None and standing.origin == DIRECT)
+
+    def anchor(self, identity: bytes, copy: Copy, until: str) -> None:
+        """Give a hold its folder, if it has none in any account."""
+        hold = self.holds.get(identity)
+        if not hold or (hold.folder not in self.known and hold.folder not in self.folders):
+            anchored = Hold(copy.folder, hold.until if hold else until)
+            self.holds[identity] = self.new_holds[identity] = anchored
+
+    def rename(self, former: bytes, identity: bytes) -> None:
+        self.formers[former] = identity
+        for copy in self.by_identity.pop(former, []):
+            copy.identity = identity
+            self.by_identity[identity].append(copy)
+        if standing := self.standings.pop(former, None):
+            self.standings.setdefault(identity, standing)
+        if hold := self.holds.pop(former, None):
+            self.holds.setdefault(identity, hold)
+        if hold := self.new_holds.pop(former, None):
+            self.new_holds.setdefault(identity, hold)
+
+    def promise(self, copy: Copy, target: str, put_by: str) -> Copy:
+        key = PROMISE + (copy.identity or b"") + copy.key
+        if stale := self.copies[target].get(key):
+            self.drop(stale)
+        promised = replace(copy, folder=target, key=key, appeared=self.number, entry=None)
+        promised.gone_since, promised.put_by, promised.came_from = self.now, put_by, ""
+        self.copies[target][key] = promised
+        self.by_identity[copy.identity or b""].append(promised)
+        self.changed.add(promised)
+        if target not in self.known:
+            self.note_folder(target, KnownFolder(self.role_of(target)))
+        return promised
+
+    def present(self, identity: bytes) -> list[Copy]:
+        """The mail's copies that count. One in All Mail counts only if there is no other."""
+        copies = [copy for copy in self.by_identity[identity] if not copy.gone_since]
+        if len(copies) > 1:
+            copies = [copy for copy in copies if self.role_of(copy.folder) != ALL] or copies
+        return [copy for copy in copies if self.side_of(copy.folder)]
+
+    def facts(self, copy: Copy) -> Facts:
+        standing = self.standings.get(copy.identity or b"") if copy.is_repeat else None
+        is_repeat = standing is not None and (standing.label == SPAM or standing.is_correction)
+        side, entry = self.side_of(copy.folder), copy.entry
+        flags = (entry.keyword, entry.is_read, entry.is_valued) if entry else ("", False, False)
+        return Facts(side, copy.put_by, copy.came_from, copy.mark, *flags, bool(is_repeat))
+
+    def save(self, store: Store) -> None:
+        """Inside the caller's transaction. A look that saw nothing new writes nothing."""
+        for ancestor in self.ancestors:
+            self.drop(ancestor)
+        lessons.rename(store, self.formers)
+        memory.save_copies(store, self.changed, self.dropped)
+        for address, folder in self.new_folders.items():
+            memory.save_folder(store, address, folder)
+        lessons.anchor_holds(store, self.new_holds)
+        if self.changed or self.new_folders:
+            store.set("last look", self.number)
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self.changed or self.dropped or self.new_folders or self.new_holds)
+
+    def mark_saved(self) -> None:
+        for unsaved in (self.changed, self.dropped, self.ancestors):
+            unsaved.clear()
+        self.new_folders, self.new_holds, self.formers = {}, {}, {}
+
+
+def is_same_delivery(old: Copy, new: Copy) -> bool:
+    """Whether the new copy was made from the old, and was not sent anew.
+
+    A move keeps the topmost Received, which a new delivery never repeats. It keeps the date too,
+    unless a tool such as mbsync fetched the mail again.
+    """
+    if old.trace is None:
+        return True
+    was_fetched_again = bool(new.trace and new.entry and not new.entry.is_untouched)
+    return old.trace == new.trace and (new.dated <= old.dated or was_fetched_again)

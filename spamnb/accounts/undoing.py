@@ -1,0 +1,45 @@
+"""Move back the mail that a run of `sort` or a batch of `watch` moved."""
+
+import os
+from typing import NamedTuple
+
+from spamnb.accounts.account import Account
+from spamnb.accounts.moving import move_copies
+from spamnb.accounts.reading import identify_copies
+from spamnb.accounts.rules import SORT, UNDO
+from spamnb.accounts.sorting import with_roles_of_last_train
+from spamnb.accounts.tracking import Look
+from spamnb.store.database import Store
+
+
+class Move(NamedTuple):
+    identity: bytes
+    source: str
+    target: str
+    look: int  # the number of the look that made it
+
+
+def moves_of(store: Store, run: int) -> list[Move]:
+    rows = store.execute("SELECT identity, source, target, look FROM moves WHERE run = ?", [run])
+    return [Move(key, os.fsdecode(old), os.fsdecode(new), look) for key, old, new, look in rows]
+
+
+def move_back(store: Store, account: Account, moves: list[Move]) -> int:
+    """How many were moved. Mail that the user has moved or deleted since is left as it is."""
+    look = Look(store, account, with_roles_of_last_train(store, account.folders()))
+    moves = [move for move in moves if {move.source, move.target} <= look.folders.keys()]
+    for target in {move.target for move in moves}:
+        look.list_folders([target])
+        new = [copy for copy in look.unread_in(target) if copy.appeared > moves[0].look]
+        identify_copies(look, new)
+    back = {
+        copy: move.source
+        for move in moves
+        for copy in look.by_identity[move.identity]
+        if copy.entry and copy.put_by == SORT and copy.folder == move.target
+        if copy.appeared > move.look
+    }
+    moved = move_copies(look, back, UNDO, before=lambda _: None)
+    with store.writing():
+        look.save(store)
+    return len(moved)

@@ -1,0 +1,140 @@
+"""`classify` and `explain`: from their sources, to runs of mail, tables and lines to judge.
+
+Each run has `column_names`, gives its `results` with the cells that go under those names, and
+gives its explanations, already rendered.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, groupby, tee
+from typing import NamedTuple, Protocol
+
+from spamnb.bayes.verdicts import Result
+from spamnb.classifying.classifier import Classifier
+from spamnb.classifying.explanation import Explanation
+from spamnb.errors import MissingError
+from spamnb.message import ColumnChoice, Message, is_id
+from spamnb.parallel import batches, in_parallel
+from spamnb.sources.files import (
+    STDIN,
+    holds_mail,
+    holds_other_than_mail,
+    messages_from,
+    open_bytes,
+    start_reading,
+)
+from spamnb.sources.not_mail import is_table
+from spamnb.sources.reader import Reader
+from spamnb.text.mime import Mail
+
+EXPLAINED_AT_ONCE = 32
+Render = Callable[[Explanation], str]
+
+
+class Judged(Protocol):
+    @property
+    def column_names(self) -> list[str]: ...
+
+    def results(self) -> Iterator[tuple[Result, Sequence[str]]]: ...
+
+    def explained(self, render: Render) -> Iterator[str]: ...
+
+
+class JudgedMail(NamedTuple):
+    classifier: Classifier
+    messages: Iterable[Message]
+    column_names: list[str] = ["source"]  # noqa: RUF012 (never changed)
+
+    def results(self) -> Iterator[tuple[Result, Sequence[str]]]:
+        return ((own, [own.source]) for own in self.classifier.classify_all(self.messages))
+
+    def explained(self, render: Render) -> Iterator[str]:
+        """Rendered in the workers, since that is most of the work."""
+
+        def work(batch: list[Message]) -> str:
+            return "".join(map(render, self.classifier.explain_batch(batch)))
+
+        return in_parallel(work, batches(self.messages, EXPLAINED_AT_ONCE))
+
+
+class JudgedLesson(NamedTuple):
+    """A message from the training store."""
+
+    classifier: Classifier
+    mail: Mail
+    column_names: list[str] = ["source"]  # noqa: RUF012 (never changed)
+
+    def results(self) -> Iterator[tuple[Result, Sequence[str]]]:
+        return ((own, [own.source]) for own in self.classifier.classify_mails([self.mail]))
+
+    def explained(self, render: Render) -> Iterator[str]:
+        return map(render, self.classifier.explain_mails([self.mail]))
+
+
+class Judging(NamedTuple):
+    classifier: Classifier
+    model: str  # its path, for the store that `id:` names are looked up in
+    reader: Reader
+    columns: ColumnChoice
+    prefers_tables: bool = False
+
+    def runs(self, sources: Iterable[str]) -> Iterator[Judged]:
+        """Each table, each learned message, and each run of mail between them."""
+        for way, paths in groupby(sources, self.way_to_read):
+            yield from way(paths)
+
+    def way_to_read(self, path: str) -> Callable[[Iterable[str]], Iterator[Judged]]:
+        if is_id(path):
+            return self.lessons
+        may_be_table = self.prefers_tables and (path == STDIN or holds_other_than_mail(path))
+        return self.tables if may_be_table or is_table(path, self.expected_columns) else self.mail
+
+    @property
+    def expected_columns(self) -> list[str]:
+        """With any, every file is taken for a table."""
+        features = self.classifier.model.features
+        return [*self.columns.names, *(features["features"] if features else ())]
+
+    def mail(self, paths: Iterable[str]) -> Iterator[Judged]:
+        yield JudgedMail(self.classifier, chain.from_iterable(map(self.reader.messages, paths)))
+
+    def lessons(self, names: Iterable[str]) -> Iterator[Judged]:
+        from spamnb.jobs.names import stored_mail
+        from spamnb.store.database import open_store
+
+        for name in names:
+            try:
+                with open_store(self.model) as store:
+                    mail = stored_mail(store, name)
+            except MissingError as error:
+                self.reader.failed(error)
+            else:
+                yield JudgedLesson(self.classifier, mail)
+
+    def tables(self, paths: Iterable[str]) -> Iterator[Judged]:
+        from spamnb.tables.classifying import JudgedTable
+        from spamnb.tables.table import Table
+
+        for path in paths:
+            table = None
+            with self.reader.going_on(), open_bytes(path) as file:
+                head, rest = start_reading(path, file)
+                if path == STDIN and not self.expected_columns and holds_mail(head):
+                    found = messages_from(path, head, rest, None, is_named=True)
+                    yield JudgedMail(self.classifier, filter(None, found))
+                else:
+                    table = Table(path, head, rest, self.expected_columns)
+            if table and table.sample:
+                yield JudgedTable(self.classifier, table, self.columns)
+            elif table:
+                self.reader.note(f"{path} is empty: it holds no rows")
+
+
+def judged_lines(classifier: Classifier, path: str) -> Iterator[list[tuple[Result, str]]]:
+    """Each line with its result. From a pipe, a batch is the lines that had arrived."""
+    from spamnb.sources.lines import is_live, lines_as_they_come, lines_of_file
+
+    batched = lines_as_they_come(path) if is_live(path) else batches(lines_of_file(path))
+    ahead, behind = tee(batched)
+    apply = map if is_live(path) else in_parallel
+    for results, lines in zip(apply(classifier.classify_batch, ahead), behind, strict=True):
+        yield [(result, str(line.data)) for result, line in zip(results, lines, strict=True)]

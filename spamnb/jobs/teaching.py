@@ -1,0 +1,224 @@
+"""`train`: mail, tables and accounts, taught in one run."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
+
+from spamnb.bayes.settings import NewSettings, Settings
+from spamnb.errors import MissingError, UsageError
+from spamnb.message import HAM, SPAM, ColumnChoice, Message, is_id
+from spamnb.sources.labelled import Source, Sources
+from spamnb.sources.reader import Reader
+from spamnb.store.model_file import Model
+from spamnb.text.reading import attached_mails
+from spamnb.training.gathering import Learner
+from spamnb.training.refit import fit_text, refit
+from spamnb.training.run import gathering, store_run
+from spamnb.training.settling import Report
+
+if TYPE_CHECKING:
+    from spamnb.jobs.scanning import FolderCount, Scan
+    from spamnb.tables.table import Table
+
+MOST_CORRECTIONS = 20  # more messages than this on one command line came from a shell's `*`
+
+
+class Listed(str):
+    """A path that came from --files-from, and was not named on the command line."""
+
+
+class Given(NamedTuple):
+    """The labelled sources of `train` and `evaluate`."""
+
+    labelled: Sequence[str] = ()  # these carry their own labels
+    spam: Sequence[str] = ()
+    ham: Sequence[str] = ()
+    label: Sequence[tuple[str, str]] = ()
+    attached: bool = False
+    maildir: Sequence[str] = ()
+    imap: Sequence[str] = ()
+    junk: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    since: datetime | None = None
+    password_command: str | None = None
+    oauth: bool = False
+    text_column: str | None = None
+    label_column: str | None = None
+
+    @property
+    def names_messages(self) -> bool:
+        return bool(self.labelled or self.spam or self.ham or self.label)
+
+    @property
+    def accounts(self) -> list[str]:
+        return [*self.maildir, *self.imap]
+
+    def scan(self, expire_days: float | None = None) -> "Scan":
+        from spamnb.accounts.opening import Login
+        from spamnb.jobs.scanning import Scan
+
+        since = self.since.timestamp() if self.since else None
+        login = Login(self.password_command, self.oauth)
+        return Scan(self.junk, self.exclude, since, expire_days, login)
+
+
+class Trained(NamedTuple):
+    report: Report
+    folders: list["FolderCount"]
+    settings: Settings
+    model: Model | None  # if it was refitted
+    doubted_before: int
+
+
+def train(
+    model: str,
+    given: Given,
+    new: NewSettings,
+    reader: Reader,
+    progress: Callable[[int], None],
+    forget: Sequence[str] = (),
+    expire_days: float | None = None,
+    defer: bool = False,
+    dry_run: bool = False,
+) -> Trained:
+    # A server is learned in batches of its own, unless nothing is to be stored.
+    servers = [] if dry_run else list(given.imap)
+    accounts = given.maildir if servers else given.accounts
+    folders: list[FolderCount] = []
+    with ExitStack() as held, gathering(model, new, defer, reader.note, progress) as learner:
+        gather_messages(learner, given, forget, reader)
+        learner.is_routine = not (given.names_messages or forget or new.given)
+        if accounts:
+            from spamnb.jobs.scanning import gather_accounts
+
+            scan = given.scan(expire_days)
+            folders = gather_accounts(learner, accounts, scan, reader, held, dry_run)
+        if servers and learner.is_routine and not accounts:
+            report = Report()
+        else:
+            learner.may_learn_nothing = bool(servers)
+            report = store_run(learner, defer, dry_run)
+    for address in servers:
+        from spamnb.jobs.scanning import scan_server
+
+        folders += scan_server(model, address, given.scan(expire_days), reader, progress, report)
+    fitted = None if defer or dry_run else refit_any(model, learner.settings.reads_features)
+    return Trained(report, folders, learner.settings, fitted, learner.doubted_before)
+
+
+def refit_any(model: str, reads_features: bool) -> Model | None:
+    if not reads_features:
+        return refit(model, fit_text)
+    from spamnb.tables.learning import fit_feature_model
+
+    return refit(model, fit_feature_model)
+
+
+def gather_messages(learner: Learner, given: Given, forget: Sequence[str], reader: Reader) -> None:
+    """All that was given but the accounts."""
+    learned = [Source(path) for path in given.labelled]
+    for label, paths in ((SPAM, given.spam), (HAM, given.ham)):
+        learned += [Source(path, label) for path in paths]
+    learned += [Source(path, learner.labels[name]) for name, path in given.label]
+    forgotten = [Source(path, "") for path in forget]
+    paths = [source.path for source in learned + forgotten]
+    if paths.count("-") > 1:
+        raise UsageError("standard input can be read only once; give `-` under one label")
+    columns = ColumnChoice(given.text_column, given.label_column)
+    sources = Sources(reader, learned + forgotten, columns, given.junk, given.exclude)
+    learner.since = given.since.timestamp() if given.since else None
+
+    tables: list[tuple[Table, str | None]] = []
+    learner.lessons += learner.read(mail_in(sources, learned, given.attached, tables))
+    note_forwarded_mail(learner, given)
+    learner.lessons += learner.read_to_forget(mail_in(sources, forgotten, given.attached, tables))
+    for source in learned + forgotten:
+        if is_id(source.path):
+            gather_by_id(learner, source, reader)
+    mark_corrections(learner, paths)
+    find_piped_mail(learner)
+    if tables or learner.settings.reads_features:
+        gather_tables(learner, tables, sources)
+
+
+def mail_in(
+    sources: Sources,
+    chosen: Iterable[Source],
+    attached: bool,
+    tables: list[tuple["Table", str | None]],
+) -> Iterator[Message]:
+    """The tables among the sources are put in `tables`, each with its label."""
+    for item in sources.read_all([source for source in chosen if not is_id(source.path)]):
+        if not isinstance(item, Message):
+            from spamnb.tables.table import Table
+
+            with sources.reader.going_on():
+                table = Table(item.path, item.head, item.rest, sources.columns.names)
+                tables.append((table, item.label))
+        elif attached:
+            inside = attached_mails(item.data, item.source) if isinstance(item.data, bytes) else []
+            yield from (item._replace(data=data) for data in inside)
+            if not inside:
+                sources.reader.note(f"left out {item.source}: no mail is attached to it")
+        else:
+            yield item
+
+
+def note_forwarded_mail(learner: Learner, given: Given) -> None:
+    """Any folder has a few such mails. A source that is mostly made of them is a slip."""
+    for label, count in learner.forwarding.items():
+        if not given.attached and 2 * count > sum(own.label == label for own in learner.lessons):
+            learner.note(
+                f"{count:,} of the {label} forward another mail, and were learned whole; to learn"
+                " the attached mail instead, run `spamnb undo` and train again with --attached"
+            )
+
+
+def gather_by_id(learner: Learner, source: Source, reader: Reader) -> None:
+    from spamnb.jobs.names import identities_named
+
+    if source.label is None:
+        raise UsageError(f"{source.path} needs a label; put --spam, --ham or --forget before it")
+    try:
+        with learner.reading_store() as store:
+            identities = identities_named(store, source.path)
+    except MissingError as error:
+        reader.failed(error)
+    else:
+        label = source.label or None
+        learner.lessons += [learner.lesson(own, label, source.path) for own in identities]
+
+
+def mark_corrections(learner: Learner, paths: Sequence[str]) -> None:
+    """A message that is named on the command line is a correction, if only a few are."""
+    named = {lesson.source for lesson in learner.lessons if lesson.label} & set(paths)
+    typed = {path for path in paths if path in named and not isinstance(path, Listed)}
+    if named:
+        learner.mark_named(named, typed if len(typed) <= MOST_CORRECTIONS else ())
+
+
+def find_piped_mail(learner: Learner) -> None:
+    if not learner.knows_accounts or len(learner.lessons) > MOST_CORRECTIONS:
+        return
+    from spamnb.accounts.finding import folder_of
+
+    learner.lessons = [
+        lesson._replace(folder=lesson.folder or folder_of(learner.model, lesson.identity))
+        for lesson in learner.lessons
+    ]
+
+
+def gather_tables(
+    learner: Learner, tables: list[tuple["Table", str | None]], sources: Sources
+) -> None:
+    from spamnb.tables.learning import check_features, forget_table, learn_table
+
+    for table, label in tables:
+        with sources.reader.going_on():
+            if label == "":
+                forget_table(learner, table, sources.columns)
+            else:
+                learn_table(learner, table, sources.columns, label)
+    if learner.settings.reads_features:
+        learner.other_writes.append(check_features)
