@@ -11,14 +11,23 @@ from spamnb.errors import DataError, UsageError
 from spamnb.message import HAM, SPAM
 from spamnb.store import history, lessons
 from spamnb.store.database import Store
-from spamnb.store.lessons import ACCOUNT, Stored
+from spamnb.store.lessons import ACCOUNT, DIRECT, Stored
 from spamnb.store.model_file import pack_settings
 from spamnb.training import token_cache
 from spamnb.training.base import base_labels
 from spamnb.training.choosing import MOST_FITTED, chosen, stored_examples
 from spamnb.training.gathering import Learner
 from spamnb.training.labels import Labels
-from spamnb.training.settling import FORGOTTEN, Changes, Lesson, Report, Text, one_for_each, settled
+from spamnb.training.settling import (
+    ALREADY_KNOWN,
+    FORGOTTEN,
+    Changes,
+    Lesson,
+    Report,
+    Text,
+    one_for_each,
+    settled,
+)
 
 
 def write_run(store: Store, learner: Learner, with_text: bool = True) -> Report:
@@ -33,6 +42,9 @@ def write_run(store: Store, learner: Learner, with_text: bool = True) -> Report:
     from_base = base_labels(settings, store.model)
     labels = Labels([*lessons.label_counts(store), *from_base])
     given = one_for_each(learner.lessons, learner.note)
+    direct = (own for own in learner.lessons if own.origin == DIRECT and own.label)
+    copies = Counter(own.identity for own in direct if own.identity in given)
+    report.tally[ALREADY_KNOWN] += copies.total() - len(copies)
     spelled = (
         own._replace(label=labels[own.label])
         if own.label and labels[own.label] != own.label
