@@ -28,17 +28,6 @@ class Message(NamedTuple):
     label: str | None = None
 
 
-class ColumnChoice(NamedTuple):
-    """The columns of a table that the user named."""
-
-    text: str | None = None
-    label: str | None = None
-
-    @property
-    def names(self) -> list[str]:
-        return [name for name in self if name]
-
-
 def is_id(source: str) -> bool:
     """Whether it names a learned message. A file that really has such a name comes first."""
     return source.startswith("id:") and not os.path.lexists(source)

@@ -108,8 +108,11 @@ def rename(old: str, new: str) -> None:
         target = open_as_owner(new_folder or ".", os.O_DIRECTORY)
         stack.callback(os.close, target)
         user = user_along(old_folder)
-        with acting_as(user if user.uid else user_along(new_folder)):
-            os.rename(old_name, new_name, src_dir_fd=source, dst_dir_fd=target)
+        try:
+            with acting_as(user if user.uid else user_along(new_folder)):
+                os.rename(old_name, new_name, src_dir_fd=source, dst_dir_fd=target)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, new_folder) from None
 
 
 def rights_along(path: str) -> AbstractContextManager[None]:

@@ -10,7 +10,7 @@ from itertools import count
 from spamnb.accounts.account import Entry, Fetched, Folder, check_named_folders, keyword_among
 from spamnb.errors import MissingError, UsageError
 from spamnb.message import HAM
-from spamnb.rights import rights_along, user_along
+from spamnb.rights import rename, rights_along
 from spamnb.sources import maildir, roles
 from spamnb.sources.reader import Reader
 
@@ -89,10 +89,11 @@ class Maildir:
         for entry in entries:
             subfolder, old = entry.source.split(os.sep)[-2:]
             try:
-                with rights_along(source if user_along(source).uid else to):
-                    name = with_keywords_of(fresh_name(old), meanings, letters)
-                    os.makedirs(os.path.join(to, subfolder), exist_ok=True)
-                    os.rename(entry.source, os.path.join(to, subfolder, name))
+                name = with_keywords_of(fresh_name(old), meanings, letters)
+                if not os.path.isdir(os.path.join(to, subfolder)):
+                    with rights_along(to):
+                        os.makedirs(os.path.join(to, subfolder), exist_ok=True)
+                rename(entry.source, os.path.join(to, subfolder, name))
                 moved[entry.key] = os.path.join(to, subfolder, name)
             except FileNotFoundError:  # the user got to it first
                 continue

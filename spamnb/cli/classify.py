@@ -6,7 +6,6 @@ from spamnb.classifying.classifier import Classifier
 from spamnb.classifying.opening import model_or_base, spam_filter_at
 from spamnb.cli import options
 from spamnb.errors import UsageError
-from spamnb.message import ColumnChoice
 from spamnb.notes import note
 from spamnb.store.paths import model_path
 
@@ -64,12 +63,14 @@ def classify(
     from spamnb.cli.output import Failures
     from spamnb.jobs.judging import Judging
     from spamnb.sources.reader import Reader
+    from spamnb.tables import ColumnChoice
 
     classifier = Classifier(model_or_base(model, base), spam_threshold, ham_threshold)
     if caveat := classifier.caveat():
         note(caveat)
     failures, columns = Failures(), ColumnChoice(text_column, label_column)
-    judging = Judging(classifier, model_path(model), Reader(note, failures), columns, as_csv)
+    reader = Reader(note, failures)
+    judging = Judging(classifier, model_path(model), reader, columns, as_csv, exit_status)
     kind = results.JsonWriter if as_json else results.CsvWriter if as_csv else results.TextWriter
     writer = kind(only and results.verdict_called(only, classifier))
     paths = options.sources_among(sources, files_from)

@@ -12,10 +12,10 @@ from spamnb.cli import options
 from spamnb.cli.output import Failures
 from spamnb.cli.results import as_dict
 from spamnb.jobs.judging import Judging
-from spamnb.message import ColumnChoice
 from spamnb.notes import note
 from spamnb.sources.reader import Reader
 from spamnb.store.paths import model_path
+from spamnb.tables import ColumnChoice
 
 
 @click.command()

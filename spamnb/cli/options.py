@@ -11,7 +11,7 @@ import click
 
 from spamnb.bayes.settings import FEATURE_KINDS, TEXT_KINDS, NewSettings
 from spamnb.notes import note
-from spamnb.rights import open_as_owner
+from spamnb.rights import check_listed, open_as_owner
 
 Decorator = Callable[[Callable[..., Any]], Any]
 
@@ -122,11 +122,15 @@ def sources_among(named: tuple[str, ...], listings: tuple[str, ...]) -> Iterable
 
 
 def paths_in(listing: str) -> Iterator[str]:
+    from spamnb.sources.opening import address_of, owner_of_list
+
     with (
         open(sys.stdin.fileno(), "rb", closefd=False)
         if listing == "-"
         else open(listing, "rb", opener=open_as_owner)
     ) as file:
+        owner = owner_of_list(listing)
         for line in file:
             if path := line.rstrip(b"\r\n").removeprefix(b"\xef\xbb\xbf").replace(b"\0", b" "):
+                check_listed(address_of(os.fsdecode(path)).path, listing, owner)
                 yield os.fsdecode(path)

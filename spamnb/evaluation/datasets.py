@@ -22,9 +22,9 @@ from spamnb.store.database import Store
 from spamnb.store.model_file import Model
 from spamnb.store.records import unpack_mail
 from spamnb.tables.feature_model import FeatureModel, fit_features
+from spamnb.tables.header import key_of
 from spamnb.tables.packing import unpack_features
 from spamnb.tables.stored import all_features
-from spamnb.tables.table import key_of
 from spamnb.training.base import open_base
 from spamnb.training.choosing import is_chosen, stored_examples, with_base
 from spamnb.training.refit import fit_examples, numbered_tokens
@@ -141,7 +141,7 @@ class Features:
     def fitted_to(self, cases: Indices) -> Scorer:
         present, labels = np.unique(self.labels[cases], return_inverse=True)
         counts = counted(labels, [self.names[label] for label in present])
-        columns = {name: column.rows(cases) for name, column in self.columns.items()}
+        columns = {name: column.only(cases) for name, column in self.columns.items()}
         model = fit_features(columns, labels.astype(np.int32), len(present), self.settings)
         return Scorer(Judge(counts, self.settings), partial(self.log_odds, model))
 
@@ -154,7 +154,7 @@ class Features:
         return Scorer(classifier.judge, partial(self.log_odds, model))
 
     def log_odds(self, model: FeatureModel, cases: Indices) -> Floats:
-        return model.log_odds({name: column.rows(cases) for name, column in self.columns.items()})
+        return model.log_odds({name: column.only(cases) for name, column in self.columns.items()})
 
     def doubted(self) -> Mask:
         return np.zeros(len(self.labels), bool)

@@ -5,15 +5,16 @@ gives its explanations, already rendered.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, groupby, tee
+from itertools import groupby, tee
 from typing import NamedTuple, Protocol
 
 from spamnb.bayes.verdicts import Result
 from spamnb.classifying.classifier import Classifier
 from spamnb.classifying.explanation import Explanation
-from spamnb.errors import MissingError
-from spamnb.message import ColumnChoice, Message, is_id
+from spamnb.errors import DataError, MissingError
+from spamnb.message import Message, is_id
 from spamnb.parallel import batches, in_parallel
+from spamnb.sources.compressed import Readable
 from spamnb.sources.files import (
     STDIN,
     holds_mail,
@@ -23,7 +24,10 @@ from spamnb.sources.files import (
     start_reading,
 )
 from spamnb.sources.not_mail import is_table
+from spamnb.sources.opening import address_of
 from spamnb.sources.reader import Reader
+from spamnb.tables import ColumnChoice
+from spamnb.tables.sniffing import is_unnamed_table
 from spamnb.text.mime import Mail
 
 EXPLAINED_AT_ONCE = 32
@@ -75,7 +79,8 @@ class Judging(NamedTuple):
     model: str  # its path, for the store that `id:` names are looked up in
     reader: Reader
     columns: ColumnChoice
-    prefers_tables: bool = False
+    keeps_cells: bool = False  # for --csv, which also takes any file of text for a table
+    wants_one: bool = False  # then text is a message, whatever it looks like
 
     def runs(self, sources: Iterable[str]) -> Iterator[Judged]:
         """Each table, each learned message, and each run of mail between them."""
@@ -85,8 +90,10 @@ class Judging(NamedTuple):
     def way_to_read(self, path: str) -> Callable[[Iterable[str]], Iterator[Judged]]:
         if is_id(path):
             return self.lessons
-        may_be_table = self.prefers_tables and (path == STDIN or holds_other_than_mail(path))
-        return self.tables if may_be_table or is_table(path, self.expected_columns) else self.mail
+        if path == STDIN or is_table(path, self.expected_columns):
+            return self.tables
+        may_be_table = self.keeps_cells or address_of(path).number is not None
+        return self.tables if may_be_table and holds_other_than_mail(path) else self.mail
 
     @property
     def expected_columns(self) -> list[str]:
@@ -95,7 +102,16 @@ class Judging(NamedTuple):
         return [*self.columns.names, *(features["features"] if features else ())]
 
     def mail(self, paths: Iterable[str]) -> Iterator[Judged]:
-        yield JudgedMail(self.classifier, chain.from_iterable(map(self.reader.messages, paths)))
+        yield JudgedMail(self.classifier, self.messages(paths))
+
+    def messages(self, paths: Iterable[str]) -> Iterator[Message]:
+        for path in paths:
+            for message in self.reader.messages(path):
+                if message.source == path and not self.wants_one and is_unnamed_table(message):
+                    fix = "add --csv or --text-column NAME, or --lines to take each line whole"
+                    self.reader.failed(DataError(f"{path} looks like a table; {fix}"))
+                else:
+                    yield message
 
     def lessons(self, names: Iterable[str]) -> Iterator[Judged]:
         from spamnb.jobs.names import stored_mail
@@ -111,22 +127,34 @@ class Judging(NamedTuple):
                 yield JudgedLesson(self.classifier, mail)
 
     def tables(self, paths: Iterable[str]) -> Iterator[Judged]:
-        from spamnb.tables.classifying import JudgedTable
-        from spamnb.tables.table import Table
-
+        """Those that may be tables. Only the first bytes tell, and a pipe gives those once."""
         for path in paths:
-            table = None
             with self.reader.going_on(), open_bytes(path) as file:
                 head, rest = start_reading(path, file)
-                if path == STDIN and not self.expected_columns and holds_mail(head):
+                if self.is_table(path, head):
+                    yield from self.table(path, head, rest)
+                elif path == STDIN:
                     found = messages_from(path, head, rest, None, is_named=True)
                     yield JudgedMail(self.classifier, filter(None, found))
                 else:
-                    table = Table(path, head, rest, self.expected_columns)
-            if table and table.sample:
-                yield JudgedTable(self.classifier, table, self.columns)
-            elif table:
-                self.reader.note(f"{path} is empty: it holds no rows")
+                    yield from self.mail([path])
+
+    def is_table(self, path: str, head: bytes) -> bool:
+        if is_table(path, self.expected_columns):
+            return True
+        if self.wants_one or not head.strip() or holds_mail(head):
+            return False
+        return self.keeps_cells or is_unnamed_table(Message(path, head))
+
+    def table(self, path: str, head: bytes, rest: Readable) -> Iterator[Judged]:
+        from spamnb.tables.classifying import JudgedTable
+        from spamnb.tables.table import Table
+
+        table = Table(path, head, rest, self.expected_columns)
+        if table.sample:
+            yield JudgedTable(self.classifier, table, self.columns, self.keeps_cells)
+        else:
+            self.reader.note(f"{path} is empty: it holds no rows")
 
 
 def judged_lines(classifier: Classifier, path: str) -> Iterator[list[tuple[Result, str]]]:

@@ -6,11 +6,13 @@ from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from spamnb.bayes.settings import NewSettings, Settings
-from spamnb.errors import MissingError, UsageError
-from spamnb.message import HAM, SPAM, ColumnChoice, Message, is_id
+from spamnb.errors import DataError, MissingError, UsageError
+from spamnb.message import HAM, SPAM, Message, is_id
 from spamnb.sources.labelled import Source, Sources
 from spamnb.sources.reader import Reader
 from spamnb.store.model_file import Model
+from spamnb.tables import ColumnChoice
+from spamnb.tables.sniffing import is_unnamed_table
 from spamnb.text.reading import attached_mails
 from spamnb.training.gathering import Learner
 from spamnb.training.refit import fit_text, refit
@@ -126,7 +128,7 @@ def gather_messages(learner: Learner, given: Given, forget: Sequence[str], reade
     if paths.count("-") > 1:
         raise UsageError("standard input can be read only once; give `-` under one label")
     columns = ColumnChoice(given.text_column, given.label_column)
-    sources = Sources(reader, learned + forgotten, columns, given.junk, given.exclude)
+    sources = Sources(reader, learned + forgotten, columns.names, given.junk, given.exclude)
     learner.since = given.since.timestamp() if given.since else None
 
     tables: list[tuple[Table, str | None]] = []
@@ -136,10 +138,16 @@ def gather_messages(learner: Learner, given: Given, forget: Sequence[str], reade
     for source in learned + forgotten:
         if is_id(source.path):
             gather_by_id(learner, source, reader)
+    if rows := [(table, label) for table, label in tables if table.named_line is not None]:
+        gather_tables(learner, rows, columns, reader)
     mark_corrections(learner, paths)
     find_piped_mail(learner)
-    if tables or learner.settings.reads_features:
-        gather_tables(learner, tables, sources)
+    if whole := [(table, label) for table, label in tables if table.named_line is None]:
+        gather_tables(learner, whole, columns, reader)
+    if learner.settings.reads_features:
+        from spamnb.tables.learning import check_features
+
+        learner.other_writes.append(check_features)
 
 
 def mail_in(
@@ -149,13 +157,18 @@ def mail_in(
     tables: list[tuple["Table", str | None]],
 ) -> Iterator[Message]:
     """The tables among the sources are put in `tables`, each with its label."""
-    for item in sources.read_all([source for source in chosen if not is_id(source.path)]):
+    chosen = [source for source in chosen if not is_id(source.path)]
+    typed = {source.path for source in chosen if not isinstance(source.path, Listed)}
+    for item in sources.read_all(chosen):
         if not isinstance(item, Message):
             from spamnb.tables.table import Table
 
             with sources.reader.going_on():
-                table = Table(item.path, item.head, item.rest, sources.columns.names)
+                table = Table(item.path, item.head, item.rest, sources.column_names)
                 tables.append((table, item.label))
+        elif item.source in typed and is_unnamed_table(item):
+            fix = "name its text with --text-column, and give no label if it has its own"
+            sources.reader.failed(DataError(f"{item.source} looks like a table; {fix}"))
         elif attached:
             inside = attached_mails(item.data, item.source) if isinstance(item.data, bytes) else []
             yield from (item._replace(data=data) for data in inside)
@@ -210,15 +223,18 @@ def find_piped_mail(learner: Learner) -> None:
 
 
 def gather_tables(
-    learner: Learner, tables: list[tuple["Table", str | None]], sources: Sources
+    learner: Learner,
+    tables: list[tuple["Table", str | None]],
+    columns: ColumnChoice,
+    reader: Reader,
 ) -> None:
-    from spamnb.tables.learning import check_features, forget_table, learn_table
+    from spamnb.tables.learning import forget_table, learn_row, learn_table
 
     for table, label in tables:
-        with sources.reader.going_on():
-            if label == "":
-                forget_table(learner, table, sources.columns)
+        with reader.going_on():
+            if table.named_line is not None:
+                learn_row(learner, table, columns, label)
+            elif label == "":
+                forget_table(learner, table, columns)
             else:
-                learn_table(learner, table, sources.columns, label)
-    if learner.settings.reads_features:
-        learner.other_writes.append(check_features)
+                learn_table(learner, table, columns, label)

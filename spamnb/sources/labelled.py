@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from spamnb.charsets import decode
 from spamnb.errors import UsageError
-from spamnb.message import HAM, SPAM, ColumnChoice, Message
+from spamnb.message import HAM, SPAM, Message
 from spamnb.rights import check_listed
 from spamnb.sources import files, maildir, takeout
 from spamnb.sources.compressed import Readable, Rejoined
@@ -41,7 +41,7 @@ class Source(NamedTuple):
 class Sources(NamedTuple):
     reader: Reader
     sources: Sequence[Source]  # all of them: one that lies inside another is left to itself
-    columns: ColumnChoice = ColumnChoice()
+    column_names: Sequence[str] = ()  # with any, every file that is not mail is a table
     junk: Sequence[str] = ()
     excluded: Sequence[str] = ()
 
@@ -56,7 +56,7 @@ class Sources(NamedTuple):
         path, number = address_of(source)
         if label is None and path != STDIN and os.path.isdir(path):
             yield from self.labelled_folder(path, real)
-        elif label is None or is_table(source, self.columns.names):
+        elif label is None or is_table(source, self.column_names):
             with open_bytes(path) as file:
                 head, rest = start_reading(path, file)
                 if number is None:
@@ -85,7 +85,7 @@ class Sources(NamedTuple):
         elif holds_mail(head) or not head.strip():
             messages = filter(None, files.messages_from(path, head, rest, label, is_named=True))
             yield from self.by_gmail_labels(path, messages) if label is None else messages
-        elif label is None and not self.columns.names and is_index(path, head):
+        elif label is None and not self.column_names and is_index(path, head):
             yield from self.indexed(path, io.BufferedReader(Rejoined(head, rest)).read())
         else:
             yield TableFile(path, head, rest, label)

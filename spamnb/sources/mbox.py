@@ -30,7 +30,8 @@ SURE_SEPARATOR = (
 )
 HEADER_END = re.compile(rb"\n(?:\r?\n|(?=From [^:]))")
 FIRST_SEPARATOR = re.compile(rb"\s{0,99}From (?!\s*:).*\n(?:>From .*\n)?(?=%b|\r?\n)" % FIELD_NAME)
-CONTENT_LENGTH = re.compile(rb"\nContent-[Ll]ength:[ \t]*(\d{1,12})\s")
+# The look behind, for the start of a line, comes second so that the search can skip ahead.
+CONTENT_LENGTH = re.compile(rb"Content-[Ll]ength:(?<![^\n].{15})[ \t]*(\d{1,12})\s")
 AFTER_BODY = re.compile(rb"(?:\r?\n){0,2}")
 
 
@@ -50,15 +51,22 @@ class Mbox:
         """Each message, or None for one that is deleted or is the store's own."""
         is_first = True
         while self.fill(LOOK_AHEAD):
-            end = self.declared_end(0) if self.has_lengths else None
-            start = self.buffer.find(b"\n") + 1 or len(self.buffer)
-            is_declared = end is not None and self.is_declared_or_last(end)
-            del self.buffer[:start]
-            data = self.take(end - start) if end and is_declared else self.take_to_separator()
-            if self.has_lengths and end is None:
-                self.has_lengths = not has_long_body(data)
+            data = self.take_message()
             yield None if is_deleted(data) or (is_first and is_stores_dummy(data)) else data
             is_first = False
+
+    def take_message(self) -> bytes:
+        del self.buffer[: self.buffer.find(b"\n") + 1 or len(self.buffer)]
+        if not self.rest and b"\nFrom" not in self.buffer:
+            return self.take(len(self.buffer))
+        if not self.has_lengths:
+            return self.take_to_separator()
+        end = self.declared_end(0)
+        if end is not None and (end == len(self.buffer) or self.declared_end(end) is not None):
+            return self.take(end)
+        data = self.take_to_separator()
+        self.has_lengths = end is not None or not has_long_body(data)
+        return data
 
     def fill(self, size: int) -> bool:
         while self.rest and len(self.buffer) < size:
@@ -94,9 +102,6 @@ class Mbox:
         if end > len(self.buffer) or not gap:
             return None
         return gap.end() if gap.end() == len(self.buffer) or self.opens_message(gap.end()) else None
-
-    def is_declared_or_last(self, start: int) -> bool:
-        return start == len(self.buffer) or self.declared_end(start) is not None
 
     def take_to_separator(self) -> bytes:
         kept, at = b"", 0

@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 from spamnb.charsets import UTF16_MARKS
 from spamnb.errors import DataError
 from spamnb.sources.compressed import without_suffix
 from spamnb.sources.opening import address_of
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 FROM_DOVECOT = (
     "read the account with --imap, or export it with `doveadm -o plugin/zlib_save="
     " -o plugin/mail_crypt_save_version=0 backup -u USER maildir:FOLDER`"
@@ -24,6 +25,9 @@ CLOSED_STORES = {
     rb"!BDN": "is an Outlook .pst file; convert it with `readpst -r`, and name the folder",
     rb"\xcf\xad\x12\xfe": "is an Outlook Express .dbx file; convert it with `undbx`",
     rb"\x01\x01\x01\x01\r?\n": f"is an MMDF mailbox; {AS_MBOX}",
+    rb"From [^\r\n]{0,300}\d:\d\d[^\r\n]{0,60}\r[\w-]+:": (
+        "is an mbox with old Mac line ends; convert it with `tr '\\r' '\\n'`"
+    ),
     rb"BABYL OPTIONS:": "is an Rmail Babyl file; convert it with Emacs's `M-x unrmail`",
     rb"\*mbx\*\r\n": "is a UW mbx mailbox; convert it with `mailutil copy`",
 }
@@ -43,9 +47,7 @@ STORES_OWN = (
     r"|table_of_contents|(?:filter|junk)log\.html|\.DS_Store|\.mh_sequences|\.uidvalidity"
     r"|.*\.(?:msf|dat|plist|lock|emlxpart|cmeta|toc)"
 )
-BESIDE_MAIL = (
-    r"index|(?:readme|license)(?:\.txt)?|.*\.(?:md|json|xml|html?|svg|ini|log|py|sh|ics|vcf)"
-)
+BESIDE_MAIL = r"index|(?:readme|license)(?:\.txt)?|.*\.(?:md|xml|html?|svg|ini|log|py|sh|ics|vcf)"
 
 
 class NotMailError(DataError):
@@ -107,7 +109,7 @@ def is_table_name(source: str) -> bool:
     return without_suffix(address_of(source).path).lower().endswith(TABLE_SUFFIXES)
 
 
-def is_table(source: str, column_names: list[str]) -> bool:
+def is_table(source: str, column_names: Sequence[str]) -> bool:
     return (is_table_name(source) or bool(column_names)) and not os.path.isdir(source)
 
 

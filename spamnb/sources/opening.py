@@ -43,7 +43,7 @@ def owner_of_list(path: str) -> User:
     return ROOT if path == STDIN else user_along(path)
 
 
-class Listed(NamedTuple):
+class InFolder(NamedTuple):
     """One name in a folder. A link counts as what it leads to."""
 
     name: str
@@ -52,21 +52,21 @@ class Listed(NamedTuple):
     inode: int
 
 
-def listing(folder: str) -> list[Listed]:
+def listing(folder: str) -> list[InFolder]:
     """In name order."""
     descriptor = open_as_owner(folder, os.O_DIRECTORY)
     try:
         with os.scandir(descriptor) as entries:
-            return sorted(map(listed, entries), key=lambda entry: entry.name)
+            return sorted(map(in_folder, entries), key=lambda entry: entry.name)
     finally:
         os.close(descriptor)
 
 
-def listed(entry: os.DirEntry[str]) -> Listed:
+def in_folder(entry: os.DirEntry[str]) -> InFolder:
     try:
-        return Listed(entry.name, entry.is_file(), entry.is_dir(), entry.inode())
+        return InFolder(entry.name, entry.is_file(), entry.is_dir(), entry.inode())
     except OSError:  # a link that cannot be followed; opening it will say why
-        return Listed(entry.name, True, False, entry.inode())
+        return InFolder(entry.name, True, False, entry.inode())
 
 
 class OpenFolder:

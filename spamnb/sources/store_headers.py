@@ -36,8 +36,8 @@ def is_deleted(data: bytes) -> bool:
 
 def is_stores_dummy(data: bytes) -> bool:
     """Dovecot and Pine keep their notes on an mbox in a first message that is not mail."""
-    lines = stores_lines(data)
-    return b"\nX-IMAP:" in lines and b"FOLDER INTERNAL DATA" in lines
+    has_subject = data.find(b"FOLDER INTERNAL DATA", 0, FIRST_LINES_BYTES) >= 0
+    return has_subject and b"\nX-IMAP:" in stores_lines(data)
 
 
 def gmail_labels(data: bytes) -> bytes | None:

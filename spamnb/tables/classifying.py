@@ -1,7 +1,7 @@
 """Classify and explain a table's rows: as texts, or with a model of features."""
 
 from collections.abc import Callable, Iterator
-from itertools import tee
+from itertools import repeat, tee
 from typing import NamedTuple
 
 from spamnb.arrays import Floats
@@ -9,18 +9,19 @@ from spamnb.bayes.verdicts import Result
 from spamnb.classifying.classifier import Classifier
 from spamnb.classifying.explanation import Evidence, Explanation, no_reasons
 from spamnb.errors import DataError
-from spamnb.message import ColumnChoice
 from spamnb.parallel import batches
+from spamnb.tables import ColumnChoice
 from spamnb.tables.columns import Columns
-from spamnb.tables.delimited import Row
+from spamnb.tables.delimited import Block
 from spamnb.tables.feature_model import FeatureModel
+from spamnb.tables.feature_rows import features_in
 from spamnb.tables.packing import unpack_features
-from spamnb.tables.rows import features, row_batches, texts
+from spamnb.tables.rows import texts
 from spamnb.tables.table import Table
 
 
 class Batch(NamedTuple):
-    rows: list[Row]
+    block: Block
     columns: Columns
     log_odds: Floats
     results: list[Result]
@@ -30,20 +31,23 @@ class JudgedTable(NamedTuple):
     classifier: Classifier
     table: Table
     choice: ColumnChoice
+    keeps_cells: bool = False
 
     @property
     def column_names(self) -> list[str]:
         return self.table.names
 
     def results(self) -> Iterator[tuple[Result, list[str]]]:
-        """Each row's result, with its cells."""
+        """Each row's result, with its cells if they are kept."""
         if model := feature_model_of(self.classifier):
             for batch in self.feature_batches(model):
-                yield from zip(batch.results, (cells for _, cells in batch.rows), strict=True)
+                rows = self.table.wanted(batch.block.rows()) if self.keeps_cells else None
+                cells = repeat([]) if rows is None else (row.cells for row in rows)
+                yield from zip(batch.results, cells, strict=False)
             return
         ahead, behind = tee(texts(self.table, self.choice))
         results = self.classifier.classify_all(message for message, _ in ahead)
-        yield from zip(results, (cells for _, (_, cells) in behind), strict=True)
+        yield from zip(results, (row.cells for _, row in behind), strict=True)
 
     def explained(self, render: Callable[[Explanation], str]) -> Iterator[str]:
         return map(render, self.explanations())
@@ -67,11 +71,11 @@ class JudgedTable(NamedTuple):
                 f"{table.path} lacks columns that the model was trained on ({missing}); add them,"
                 " with empty cells where the values are unknown"
             )
-        for rows in row_batches(table):
-            columns = features(table, rows, wanted)
-            log_odds = model.log_odds(columns) if judge.can_tell else judge.no_opinion(len(rows))
-            sources = [f"{table.path}:{line}" for line, _ in rows]
-            yield Batch(rows, columns, log_odds, judge.results(sources, log_odds))
+        for block in table.blocks():
+            lines, columns, _ = features_in(table, block, wanted)
+            log_odds = model.log_odds(columns) if judge.can_tell else judge.no_opinion(len(lines))
+            sources = [f"{table.path}:{line}" for line in lines]
+            yield Batch(block, columns, log_odds, judge.results(sources, log_odds))
 
     def explain_features(self, model: FeatureModel, batch: Batch) -> Iterator[Explanation]:
         judge, columns = self.classifier.judge, batch.columns

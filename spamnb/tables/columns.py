@@ -7,6 +7,9 @@ import numpy as np
 from spamnb.arrays import Floats, Indices, counted
 from spamnb.errors import DataError
 
+# Among numbers, these mean an empty cell. Elsewhere "NA" may be North America.
+MISSING = {"nan", "na", "n/a", "n.a.", "#n/a", "<na>", "null", "?"}
+
 
 class Column(NamedTuple):
     """Numbers, or else categories. Which of them a model wants is the model's choice."""
@@ -22,9 +25,16 @@ class Column(NamedTuple):
         return cls(numbers, [], np.empty(0, np.int32), "", True)
 
     def as_numbers(self) -> Floats:
+        if self.numbers is not None:
+            return self.numbers
+        if self.is_empty():
+            return np.full(len(self.codes), np.nan)
+        raise DataError(self.not_a_number)
+
+    def is_empty(self) -> bool:
         if self.numbers is None:
-            raise DataError(self.not_a_number)
-        return self.numbers
+            return MISSING.issuperset(self.categories)
+        return bool(np.isnan(self.numbers).all())
 
     def as_categories(self) -> tuple[list[str], Indices]:
         if self.numbers is None:
@@ -33,10 +43,10 @@ class Column(NamedTuple):
         names = [number_name(value) for value in values[~np.isnan(values)].tolist()]
         return names, np.where(np.isnan(self.numbers), -1, codes)
 
-    def rows(self, chosen: Indices) -> "Column":
+    def only(self, rows: Indices) -> "Column":
         if self.numbers is None:
-            return self._replace(codes=self.codes[chosen])
-        return self._replace(numbers=self.numbers[chosen])
+            return self._replace(codes=self.codes[rows])
+        return self._replace(numbers=self.numbers[rows])
 
     def cell(self, row: int) -> str:
         if self.numbers is None:
@@ -63,13 +73,16 @@ def number_name(value: float) -> str:
 
 def joined(columns: list[Column]) -> Column:
     """One column after the other."""
-    if all(column.numbers is not None for column in columns):
+    if len(columns) == 1:
+        return columns[0]
+    given = [column for column in columns if not column.is_empty()] or columns
+    if all(column.numbers is not None for column in given):
         return Column.of_numbers(np.concatenate([column.as_numbers() for column in columns]))
     numbers: dict[str, int] = {}
     codes = []
     for names, own_codes in map(Column.as_categories, columns):
         renumbered = [numbers.setdefault(name, len(numbers)) for name in names]
         codes.append(np.array([*renumbered, -1], np.int32)[own_codes])
-    error = next(column.not_a_number for column in columns if column.numbers is None)
-    is_mostly_numbers = all(column.is_mostly_numbers for column in columns)
+    error = next(column.not_a_number for column in given if column.numbers is None)
+    is_mostly_numbers = all(column.is_mostly_numbers for column in given)
     return Column(None, list(numbers), np.concatenate(codes), error, is_mostly_numbers)

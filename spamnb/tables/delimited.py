@@ -1,123 +1,117 @@
-"""A table's file, to rows of cells: CSV and TSV as people save them, and JSON Lines."""
+"""Cut a table's text into rows of cells: CSV and TSV as people save them."""
 
 import csv
-import json
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
-from typing import Any, TextIO
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
+from typing import Any, NamedTuple, TextIO
 
 from spamnb.errors import DataError
 from spamnb.message import MAX_MESSAGE_BYTES
-from spamnb.sources import not_mail
-from spamnb.sources.compressed import Readable, without_suffix
-from spamnb.sources.lines import text_of
 
 SEPARATORS = "\t;,|"
-SAMPLE_ROWS = 200
-MAX_JSON_KEYS = 1000
 NO_SEPARATOR = "\x1f"
+SAMPLE_ROWS = 200
+BLOCK_CHARACTERS = 1 << 19
 
-Row = tuple[int, list[str]]  # with the number of the line that it ends on
+
+class Row(NamedTuple):
+    line: int  # the number of the line that it ends on
+    cells: list[str]
 
 
-class Grid:
-    """The rows that are not empty."""
+class Block(NamedTuple):
+    """Neighbouring rows. They are cut into cells only on request, since numpy may do it faster."""
 
-    def __init__(self, path: str, head: bytes, rest: Readable) -> None:
-        advice = not_mail.advice_for(head, not_mail.ARCHIVES)
-        if advice or not_mail.is_binary(head):
-            what = "a spreadsheet or an archive" if advice else "not text"
-            raise DataError(f"{path} is {what}; save it as CSV in UTF-8")
-        self.path = path
-        self.text = text_of(head, rest)
-        first = next(filter(str.strip, self.lines()), "").lstrip()
-        self.is_json = without_suffix(path).lower().endswith(".jsonl") or first.startswith('{"')
-        self.separator = "" if self.is_json else self.likely_separator()
+    rows: Callable[[], list[Row]]
+    # Where no quotes are in the way, so that each line is a row: the lines, and the first's number.
+    lines: Sequence[str] = ()
+    first_line: int = 0
 
-    def lines(self) -> TextIO:
-        self.text.seek(0)
-        return self.text
 
-    def rows(self) -> Iterator[Row]:
+def likely_separator(lines: Iterable[str]) -> str:
+    """The one that cuts most rows into the same number of cells, two or more."""
+    csv.field_size_limit(MAX_MESSAGE_BYTES)
+    sample = list(islice(filter(str.strip, lines), 10 * SAMPLE_ROWS))
+    if declared := re.fullmatch(r'sep=([^"\r\n])\s*', sample[0] if sample else ""):
+        return declared[1]
+
+    def agreement(separator: str) -> float:
+        rows = csv.reader(sample, delimiter=separator, skipinitialspace=True)
+        try:
+            widths = [len(cells) for cells in islice(rows, SAMPLE_ROWS)]
+        except csv.Error:
+            return 0
+        width, count = Counter(widths or [1]).most_common(1)[0]
+        cut = sum(width > 1 for width in widths)
+        return (count + cut) / 2 / len(widths) if width > 1 else 0
+
+    scores = {separator: agreement(separator) for separator in SEPARATORS}
+    # Commas also occur in prose and in numbers, so a rarer separator wins a near tie.
+    best = max(scores, key=lambda name: scores[name] + (0 if name == "," else 0.15))
+    return best if scores[best] > 0.5 else NO_SEPARATOR
+
+
+class Delimited:
+    def __init__(self, path: str, text: TextIO) -> None:
+        self.path, self.text = path, text
+        self.separator = likely_separator(text)
+
+    def blocks(self) -> Iterator[Block]:
         with self.text:
-            yield from self.json_rows() if self.is_json else self.separated_rows()
+            has_quotes, lines_before = self.uses_quotes(), 0
+            self.text.seek(0)
+            while lines := self.text.readlines(BLOCK_CHARACTERS):
+                if has_quotes and '"' in "".join(lines):
+                    rows, count = self.cut(lines, self.text, lines_before, has_quotes)
+                    yield Block(rows.copy)
+                else:
+                    count = len(lines)
+                    yield Block(
+                        partial(self.unquoted, lines, lines_before), lines, lines_before + 1
+                    )
+                lines_before += count
 
-    def likely_separator(self) -> str:
-        """The one that cuts most rows into the same number of cells, two or more."""
-        csv.field_size_limit(MAX_MESSAGE_BYTES)
-        sample = list(islice(filter(str.strip, self.lines()), 10 * SAMPLE_ROWS))
-        if declared := re.fullmatch(r"sep=(.)\s*", sample[0] if sample else ""):
-            return declared[1]
+    def unquoted(self, lines: list[str], lines_before: int) -> list[Row]:
+        return self.cut(lines, (), lines_before, has_quotes=False)[0]
 
-        def agreement(separator: str) -> float:
-            rows = csv.reader(sample, delimiter=separator, skipinitialspace=True)
-            try:
-                widths = [len(row) for row in islice(rows, SAMPLE_ROWS)]
-            except csv.Error:
-                return 0
-            width, count = Counter(widths or [1]).most_common(1)[0]
-            cut = sum(width > 1 for width in widths)
-            return (count + cut) / 2 / len(widths) if width > 1 else 0
+    def cut(
+        self, lines: list[str], more: Iterable[str], lines_before: int, has_quotes: bool
+    ) -> tuple[list[Row], int]:
+        """The rows that are not empty, and how many lines they took: the last may need `more`."""
+        reader, rows, count = self.reader(chain(lines, more), has_quotes), [], 0
+        try:
+            for cells in reader:
+                count = reader.line_num
+                if (cells and cells[0].strip()) or any(map(str.strip, cells)):
+                    rows.append(Row(lines_before + count, cells))
+                if count >= len(lines):
+                    break
+        except csv.Error as error:
+            raise DataError(
+                f"{self.path}, row {lines_before + count + 1}: {error};"
+                " close or double a stray quote"
+            ) from None
+        return rows, count
 
-        scores = {separator: agreement(separator) for separator in SEPARATORS}
-        # Commas also occur in prose and in numbers, so a rarer separator wins a near tie.
-        best = max(scores, key=lambda name: scores[name] + (0 if name == "," else 0.15))
-        return best if scores[best] > 0.5 else NO_SEPARATOR
-
-    def reader(self, quotes: bool) -> Any:
-        quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    def reader(self, lines: Iterable[str], has_quotes: bool) -> Any:
+        quoting = csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE
         options: dict[str, Any] = {"quoting": quoting, "strict": True, "skipinitialspace": True}
-        return csv.reader(self.lines(), delimiter=self.separator, **options)
+        return csv.reader(lines, delimiter=self.separator, **options)
 
     def uses_quotes(self) -> bool:
         """Tab-separated files are often written with no quoting, and a cell may open with one."""
         if self.separator not in ("\t", NO_SEPARATOR):
             return True
+        self.text.seek(0)
+        if not any('"' in piece for piece in iter(lambda: self.text.read(BLOCK_CHARACTERS), "")):
+            return False
+        self.text.seek(0)
         try:
-            cells = (cell for row in self.reader(quotes=True) for cell in row if "\n" in cell)
+            cells = chain.from_iterable(self.reader(self.text, has_quotes=True))
             # Such a cell has swallowed a row. `sum` reads to the end, where an error may wait.
-            return not sum("\t" in cell for cell in cells)
+            return not sum("\n" in cell and "\t" in cell for cell in cells)
         except csv.Error:
             return False
-
-    def separated_rows(self) -> Iterator[Row]:
-        rows, line = self.reader(self.uses_quotes()), 0
-        try:
-            for row in rows:
-                line = rows.line_num
-                if (row and row[0].strip()) or any(map(str.strip, row)):
-                    yield line, row
-        except csv.Error as error:
-            raise DataError(
-                f"{self.path}, row {line + 1}: {error}; close or double a stray quote"
-            ) from None
-
-    def json_rows(self) -> Iterator[Row]:
-        names = list({name: None for _, record in self.records() for name in record})
-        if len(names) > MAX_JSON_KEYS:
-            raise DataError(
-                f"{self.path} has over {MAX_JSON_KEYS:,} keys; keep only those that matter"
-            )
-        yield 0, names
-        for line, record in self.records():
-            values = (record.get(name) for name in names)
-            yield (
-                line,
-                [v if isinstance(v, str) else "" if v is None else json.dumps(v) for v in values],
-            )
-
-    def records(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        for number, line in enumerate(self.lines(), 1):
-            if not line.strip():
-                continue
-            try:
-                record = json.loads(line)
-            except (ValueError, RecursionError):
-                record = None
-            if not isinstance(record, dict):
-                raise DataError(
-                    f"{self.path}, row {number}: not a JSON object; put one on each line"
-                )
-            yield number, record

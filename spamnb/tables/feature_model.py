@@ -17,9 +17,11 @@ class Gaussian(NamedTuple):
 
     def log_likelihoods(self, column: Column) -> Floats:
         """By row and label. An empty cell gives 0 for all."""
-        distances = np.clip(column.as_numbers()[:, None] - self.means, -1e100, 1e100)
-        logs = -0.5 * (np.log(self.variances) + distances**2 / self.variances)
-        return np.nan_to_num(logs)
+        # Worked out by label and row, since numpy is slow along a short last axis.
+        means, variances = self.means[:, None], self.variances[:, None]
+        distances = np.clip(column.as_numbers() - means, -1e100, 1e100)
+        logs = -0.5 * (np.log(variances) + distances**2 / variances)
+        return np.nan_to_num(logs).T
 
 
 class Categorical(NamedTuple):
@@ -66,6 +68,8 @@ def numeric_columns(columns: Columns, settings: Settings) -> dict[str, Floats]:
 
 
 def fit_features(columns: Columns, labels: Indices, count: int, settings: Settings) -> FeatureModel:
+    """`count` is the number of labels. An empty column is left out: even its kind is unknown."""
+    columns = {name: own for name, own in columns.items() if not own.is_empty()} or columns
     numbers = numeric_columns(columns, settings)
     largest = max((variance(values) for values in numbers.values()), default=0.0)
     features: dict[str, Gaussian | Categorical] = {
@@ -99,8 +103,8 @@ def fit_gaussian(values: Floats, labels: Indices, count: int, smoothing: float) 
 def fit_categorical(column: Column, labels: Indices, count: int, settings: Settings) -> Categorical:
     names, codes = column.as_categories()
     present = codes >= 0
-    cells = np.bincount(codes[present] * count + labels[present], minlength=len(names) * count)
-    counts = cells.reshape(-1, count)
+    pairs = codes[present] * count + labels[present]  # one number for each category and label
+    counts = np.bincount(pairs, minlength=len(names) * count).reshape(-1, count)
     seen = np.flatnonzero(counts.any(axis=1))
     smoothed = counts[seen] + settings.smoothing(len(seen))
     return Categorical([names[row] for row in seen], np.log(smoothed / smoothed.sum(axis=0)))

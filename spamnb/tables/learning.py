@@ -4,16 +4,21 @@ from hashlib import sha256
 
 from spamnb.arrays import counted
 from spamnb.charsets import encode
-from spamnb.message import HAM, SPAM, ColumnChoice, Message
+from spamnb.errors import UsageError
+from spamnb.message import HAM, SPAM, Message
+from spamnb.store import lessons
 from spamnb.store.database import Store
 from spamnb.store.model_file import Model
-from spamnb.tables import stored
+from spamnb.tables import ColumnChoice, stored
+from spamnb.tables.choosing import evident_labels
 from spamnb.tables.columns import FeatureTable
 from spamnb.tables.feature_model import fit_features, numeric_columns
+from spamnb.tables.feature_rows import labelled_features
 from spamnb.tables.packing import pack_features, pack_table
-from spamnb.tables.rows import labelled_features, labelled_texts
+from spamnb.tables.rows import labelled_texts
 from spamnb.tables.stored import DIGEST_BYTES
 from spamnb.tables.table import Table
+from spamnb.text.reading import identified
 from spamnb.training.gathering import Learner
 from spamnb.training.settling import ALREADY_KNOWN, FORGOTTEN, NEVER_LEARNED, Report
 
@@ -32,6 +37,26 @@ def learn_table(learner: Learner, table: Table, choice: ColumnChoice, label: str
         report.tally["replaced"] += stored.assign(store, file, digest)
 
     learner.other_writes.append(replace_what_it_gave)
+
+
+def learn_row(learner: Learner, table: Table, choice: ColumnChoice, label: str | None) -> None:
+    """One row, named as `comments.csv:3`. The label "" forgets it.
+
+    Where its text has been learned, as a row or not, that is what changes.
+    """
+    if learner.settings.reads_features:
+        raise UsageError(
+            f"a table of features counts whole; correct the row in {table.path} and train on that"
+        )
+    if not table.sample:
+        raise UsageError(f"{table.path} holds no rows; check the name")
+    (message,) = labelled_texts(table, choice, label)
+    with learner.reading_store() as store:
+        known = lessons.starting_with(store, identified(message).identity)
+    own = learner.labels[message.label] if message.label else None
+    learner.lessons += [learner.lesson(identity, own, message.source) for identity in known]
+    if not known:
+        learner.lessons += learner.read([message]) if own else learner.read_to_forget([message])
 
 
 def learn_texts(learner: Learner, messages: list[Message]) -> bytes:
@@ -77,7 +102,7 @@ def possible_digests(learner: Learner, table: Table, choice: ColumnChoice) -> li
     """The table may have been learned with its own labels, or under any one."""
     if learner.settings.reads_features:
         return [features_digest(labelled_features(table, choice, None))]
-    if table.evident_labels() or choice.label or len(table.names) > 1:
+    if evident_labels(table) or choice.label or len(table.names) > 1:
         return [texts_digest(labelled_texts(table, choice, None))]
     rows = labelled_texts(table, choice, "")
     labels = {SPAM, HAM, *learner.labels.spellings}

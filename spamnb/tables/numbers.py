@@ -1,4 +1,4 @@
-"""Cells, to a column of numbers or of categories."""
+"""Read a column's cells as numbers, in whichever country's style, or else as categories."""
 
 import re
 import unicodedata
@@ -7,7 +7,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from spamnb.tables.columns import Column, number_name
+from spamnb.arrays import Floats
+from spamnb.tables.columns import MISSING, Column, number_name
 
 SPACING = re.compile(r"(?<=\d)[ '’](?=\d{3}\b)")
 EXPONENT = r"(?:[eE][+-]?\d{1,2})?"
@@ -15,9 +16,11 @@ WITH_POINT = re.compile(rf"[+-]?(?:(?:\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d*)?|\.\d
 WITH_COMMA = re.compile(rf"[+-]?(?:(?:\d{{1,3}}(?:\.\d{{3}})+|\d+)(?:,\d*)?|,\d+){EXPONENT}", re.A)
 EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 LARGEST = 1e100
+USUALLY_MISSING = dict.fromkeys(["", *MISSING, *map(str.upper, MISSING)], "nan")
 
 
 def tidy(cell: str) -> str:
+    """With plain digits and signs, and no spaces or apostrophes between thousands."""
     return SPACING.sub("", unicodedata.normalize("NFKC", cell).strip().replace("−", "-"))
 
 
@@ -26,33 +29,43 @@ def is_number(cell: str) -> bool:
     return len(cell) < 50 and bool(WITH_POINT.fullmatch(cell) or WITH_COMMA.fullmatch(cell))
 
 
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
 def column_of(cells: Sequence[str], lines: Sequence[int], place: str, separator: str) -> Column:
-    """`place` names the file and the column, with {} for the row."""
+    """`lines` has each cell's line. `place` names the file and the column, with {} for the line."""
     with suppress(ValueError):
-        numbers = np.array(cells, float)
-        if np.abs(numbers).max(initial=0) < LARGEST and not (
-            separator == ";" and is_grouped(cells)
-        ):
+        numbers = np.array(list(map(USUALLY_MISSING.get, cells, cells)), float)
+        if are_plain(numbers) and not (separator == ";" and is_grouped(cells)):
             return Column.of_numbers(numbers)
+    # The rest is slow, so it is done once for each distinct cell. `codes` says which each row has.
     distinct = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
     codes = np.fromiter(map(distinct.__getitem__, cells), np.int32, len(cells))
     tidied = list(map(tidy, distinct))
     values, doubt = numbers_in(tidied, separator)
-    words = [code for code, value in enumerate(values) if tidied[code] and value is None]
-    if not words:
+    is_given = np.array([bool(cell) and not is_missing(cell) for cell in tidied], bool)
+    is_word = is_given & np.array([value is None for value in values], bool)
+    if not is_word.any() and (is_given.any() or not any(tidied)):
         return Column.of_numbers(np.array(values, float)[codes])
-    row = int(np.argmax(codes == words[0]))
+    row = int(np.argmax(is_word[codes]))
     problem = doubt if is_number(cells[row]) else "is not a number; correct it, or leave it empty"
     error = f"{place.replace('{}', str(lines[row]))}: {cells[row][:40]!r} {problem}"
-    is_numeric = np.array([is_number(cell) for cell in tidied])[codes]
-    is_mostly_numbers = 2 * is_numeric.sum() > np.array(list(map(bool, tidied)))[codes].sum()
+    is_numeric = np.array([is_number(cell) for cell in tidied])
+    is_mostly_numbers = bool(2 * is_numeric[codes].sum() > is_given[codes].sum())
     names = [
         " ".join(cell.casefold().split()) if value is None else number_name(value)
         for cell, value in zip(tidied, values, strict=True)
     ]
-    categories = {name: code for code, name in enumerate(dict.fromkeys(filter(None, names)))}
+    kept = [name for name in names if name and not (is_mostly_numbers and name in MISSING)]
+    categories = {name: code for code, name in enumerate(dict.fromkeys(kept))}
     merged = np.array([categories.get(name, -1) for name in names], np.int32)[codes]
-    return Column(None, list(categories), merged, error, bool(is_mostly_numbers))
+    return Column(None, list(categories), merged, error, is_mostly_numbers)
+
+
+def are_plain(numbers: Floats) -> bool:
+    """Whether some are given, and none is so large that its square would overflow."""
+    return not np.isnan(numbers).all() and not (np.abs(numbers) >= LARGEST).any()
 
 
 def is_grouped(cells: Sequence[str]) -> bool:

@@ -6,9 +6,13 @@ from typing import Any
 
 from spamnb import zstd
 from spamnb.store.plain_data import load_plain, pack_array, unpack_array
-from spamnb.store.records import compress
 from spamnb.tables.columns import Column, FeatureTable
 from spamnb.tables.feature_model import Categorical, FeatureModel, Gaussian
+
+ZSTD_OPTIONS: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: -1,  # speed over size
+    zstd.CompressionParameter.checksum_flag: 1,
+}
 
 
 def pack_table(table: FeatureTable) -> bytes:
@@ -18,11 +22,17 @@ def pack_table(table: FeatureTable) -> bytes:
         "label_names": table.label_names,
         "labels": pack_array(table.labels),
     }
-    return compress(pickle.dumps(data, protocol=4))
+    record = io.BytesIO()
+    # Through a stream both ways, so that a large table is not held once more as its pickle.
+    with zstd.open(record, "wb", options=ZSTD_OPTIONS) as file:
+        pickle.dump(data, file, protocol=4)
+    return record.getvalue()
 
 
 def unpack_table(record: bytes) -> FeatureTable:
-    data = load_plain(io.BytesIO(zstd.decompress(record)))
+    with io.BufferedReader(zstd.open(io.BytesIO(record))) as file:
+        data = load_plain(file)
+        file.read()  # the checksum comes last
     columns = {name: unpack_column(column) for name, column in data["columns"].items()}
     return FeatureTable(columns, data["label_names"], unpack_array(data["labels"]))
 

@@ -15,8 +15,8 @@ from spamnb.errors import DataError
 from spamnb.store import lessons
 from spamnb.store.database import Store
 from spamnb.tables.columns import FeatureTable, joined
+from spamnb.tables.header import key_of
 from spamnb.tables.packing import unpack_table
-from spamnb.tables.table import key_of
 
 # A row's identity is that of its text, then its table's digest, then its number.
 DIGEST_AT, DIGEST_BYTES = 16, 8

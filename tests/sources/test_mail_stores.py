@@ -177,6 +177,7 @@ def test_evolutions_cache_and_cyrus(tmp_path):
         ("dump", (b"text:\n" + TRICKY) * 2, "doveadm fetch"),
         ("dump", b"\f\n".join([b"uid: 1\ntext:\n" + TRICKY] * 2), "doveadm fetch"),
         ("box", b"\1\1\1\1\n" + TRICKY, "MMDF"),
+        ("In.mbx", mbox(MAILS).replace(b"\n", b"\r"), "line ends"),
         ("RMAIL", b"BABYL OPTIONS:\nVersion: 5\n", "unrmail"),
         ("a.msg", b"\xd0\xcf\x11\xe0" + bytes(600), "msgconvert"),
         ("a.pst", b"!BDN" + bytes(600), "readpst"),

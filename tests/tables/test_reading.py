@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 
 from spamnb.errors import DataError, SpamnbError, UsageError
-from spamnb.message import ColumnChoice
 from spamnb.sources.files import start_reading
+from spamnb.tables import ColumnChoice, delimited
+from spamnb.tables.feature_rows import labelled_features
 from spamnb.tables.numbers import column_of
-from spamnb.tables.rows import labelled_features, labelled_texts
+from spamnb.tables.rows import labelled_texts
+from spamnb.tables.sniffing import looks_like_table
 from spamnb.tables.table import Table
 from tests.support import CORPORA, saved
 
@@ -40,6 +42,7 @@ def read(data, choice=None):
 
 
 CLEAN = written([["label", "text"], *ROWS])
+OBJECTS = [{"label": label, "text": text} for label, text in ROWS]
 NUMERIC = {"spam": 1, "ham": 0}
 
 
@@ -69,6 +72,10 @@ NUMERIC = {"spam": 1, "ham": 0}
         ),
         "sep=;\n" + written([["label", "text"], *ROWS], delimiter=";"),
         "\n".join(json.dumps({"text": text, "label": NUMERIC[label]}) for label, text in ROWS),
+        *(json.dumps(OBJECTS, indent=indent) for indent in (None, 1)),
+        json.dumps({"count": 4, "data": OBJECTS}),
+        "\n".join(json.dumps(own, indent=2) for own in OBJECTS),
+        json.dumps({key: dict(enumerate(own[key] for own in OBJECTS)) for key in OBJECTS[0]}),
     ],
     ids=lambda data: repr(data[:25]),
 )
@@ -107,6 +114,10 @@ def test_one_column_with_unquoted_commas():
     assert read("SMS\n" + written(ROWS)) == ROWS
 
 
+def test_a_stray_nul_does_not_make_a_table_binary():
+    assert len(read(CLEAN + "ham,padded\0\n")) == 5
+
+
 def test_tabs_with_no_quoting():
     rows = [["ham", '"Hello'], ["spam", "win"], ["ham", 'bye"'], ["ham", "ok"]]
     assert read("".join(f"{label}\t{text}\n" for label, text in rows)) == rows
@@ -124,6 +135,7 @@ def test_tabs_with_no_quoting():
         ("category,text,spam\nads,win it,1\nhome,hi mum,0\n", "--label-column"),
         ("label,a,b\nspam,one two,six ten\nham,red cat,big dog\n", "--text-column"),
         ('{"text": "a", "label": "ham"}\n[1]\n', "row 2"),
+        ('[{"text": "a", "label": "ham"},\n{"text": "b"]', "not valid JSON.*line 2"),
         (b"PK\x03\x04" + bytes(40), "save it as CSV"),
     ],
 )
@@ -138,6 +150,10 @@ def test_the_label_of_a_feature_table():
 
     assert labels("a,b,play\n", "1,x,Oui\n2,y,OUI\n3,z,café\n4,z,cafe\u0301\n") == ["Oui", "café"]
     assert labels("label,a,b\n", "p,1,x\nq,2,y\n") == ["p", "q"]
+    assert labels("paid,age\n", "".join(f"{('no', 'yes')[n % 2]},{n}\n" for n in range(150))) == [
+        "no",
+        "yes",
+    ]
     for header, rows in [
         ("play,outlook\n", "yes,sun\nno,rain\nno,fog\n"),
         ("a,play,note\n", "1,p,checked\n2,q,checked\n"),
@@ -158,6 +174,9 @@ def test_columns_by_name_or_number():
     [
         (["1.5", " 2 ", "", "-3e2"], ",", [1.5, 2, np.nan, -300]),
         (["1,5", "1,234", "2.000,25"], ",", [1.5, 1.234, 2000.25]),
+        (["7", "NaN", "NA", " n/a"], ",", [7, np.nan, np.nan, np.nan]),
+        (["1,5", "#N/A"], ";", [1.5, np.nan]),
+        (["NA"], ",", [np.nan]),
         (["1,234", "7"], ";", [1.234, 7]),
         (["1,234.5", "19,000"], ",", [1234.5, 19000]),
         (["19 000", "1\u00a0200,5"], ";", [19000, 1200.5]),
@@ -173,13 +192,67 @@ def test_numbers(cells, separator, expected):
     [
         (["7", "19,000"], ",", "thousands or decimals"),
         (["7", "19.000"], ";", "thousands or decimals"),
-        (["7", "nan"], ",", "not a number"),
+        (["7", "inf"], ",", "not a number"),
         (["7", "1e999"], ",", "not a number"),
     ],
 )
 def test_doubtful_numbers(cells, separator, cause):
     with pytest.raises(DataError, match=f"row 3: .*{cause}"):
         column_of(cells, [2, 3], "row {}", separator).as_numbers()
+
+
+def test_na_among_words_is_a_category():
+    assert column_of(["EU", "NA"], [2, 3], "", ",").as_categories()[0] == ["eu", "na"]
+    with pytest.raises(DataError, match="row 4: 'l2'"):
+        column_of(["7", "NA", "l2", "8"], range(2, 6), "row {}", ",").as_numbers()
+
+
+def test_rows_are_the_same_wherever_blocks_end(monkeypatch):
+    chance = random.Random(5)
+    odd = ["", "1,,x,p", "NA,2,x,q", '3,4,"y\ny",p', "a,b,c,label", " 5, 6, z, q", "7,8,x,p,"]
+    lines = [f"{n},{n / 8},{'xy'[n % 2]},{'pq'[n % 3 > 0]}" for n in range(400)]
+    for line in odd * 2:
+        lines.insert(chance.randrange(1, 400), line)
+    data = "\n".join(["a,b,c,label", *lines])
+
+    def cells():
+        columns, names, labels = labelled_features(table(data), ColumnChoice(), None)
+        return [
+            [own.cell(row) for own in columns.values()] + [names[label]]
+            for row, label in enumerate(labels)
+        ]
+
+    whole, rows = cells(), list(table(data).rows())
+    assert len(whole) == 410 and whole[0] == ["0", "0", "x", "p"]
+    for size in (1, 20, 150, 900):
+        monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", size)
+        assert (cells(), list(table(data).rows())) == (whole, rows)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [CLEAN, written(ROWS), json.dumps(OBJECTS), "text\nwin now\n", "id;tweet\n1;hi\n2;win\n"],
+    ids=range(5),
+)
+def test_a_table_is_known_without_its_name(data):
+    assert looks_like_table(data.encode())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "win, now",
+        "Hi, Bob\nSee you, soon\nBye, Al\n",
+        "Dear Bob,\nyour message,\nat last,\n",
+        "Message\nYou have won a prize, call now\n",
+        "[1] see the link\n[2] and this",
+        "Win $1,000 now\nOr $2,000 later\nOr $3,000 never\n",
+        "a" * 99_000,
+    ],
+    ids=range(7),
+)
+def test_prose_is_no_table(text):
+    assert not looks_like_table(text.encode())
 
 
 def test_mutated_tables_give_rows_or_an_error():
