@@ -4,8 +4,10 @@ import json
 import os
 import random
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -145,3 +147,11 @@ class Spamnb:
         shutil.copy(self.model, other.model)
         shutil.copy(self.store, other.store)
         return other
+
+
+def corrections_in(spamnb):
+    """The labels that have one."""
+    with closing(sqlite3.connect(spamnb.store)) as store:
+        return {
+            label for (label,) in store.execute("SELECT label FROM lessons WHERE is_correction")
+        }

@@ -38,3 +38,11 @@ def test_workers_change_nothing_and_small_jobs_have_none(sample, monkeypatch):
     assert list(classifier.classify_all(messages)) == classifier.classify_batch(messages)
     monkeypatch.setattr(pool, "Pool", None)
     assert len(list(classifier.classify_all(messages[:100]))) == 100
+
+
+def test_a_later_call_overrules_an_earlier_one(spamnb):
+    with api.learning(path=spamnb.model) as learner:
+        learner.learn(PRIZE, "ham")
+        learner.learn_all([api.Message("", PRIZE, "spam"), api.Message("", MEETING, "spam")])
+        learner.forget(MEETING)
+    assert spamnb.labels() == {"spam": 1}

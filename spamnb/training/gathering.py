@@ -75,7 +75,7 @@ class Learner:
         self.forwarding: Counter[str] = Counter()  # by label: the mails that forward another
         self.knows_accounts, self.doubted_before = False, 0
         self.command, self.is_routine, self.may_learn_nothing = "train", False, False
-        self.has_tokens = True
+        self.has_tokens, self.is_deferred = True, False
         self.has_changed = False
         self.maildir_of = cache(maildir.owning)
         # Beside the store if possible, since /tmp may be small, or be memory.

@@ -68,14 +68,15 @@ def gathering(
                 raise
             settings = header.settings if header else None
     with Learner(model, settings, new, header.labels if header else {}, note, progress) as learner:
-        learner.knows_accounts = knows_accounts
+        learner.knows_accounts, learner.is_deferred = knows_accounts, defer
         learner.doubted_before = len(header.doubted) if header else 0
         yield learner
 
 
 def store_run(learner: Learner, defer: bool = False, dry_run: bool = False) -> Report:
     """Write all that the learner has gathered, in one transaction."""
-    if not has_store(learner.model) and not learner.has_lessons_to_add and not dry_run:
+    is_first = not (dry_run or has_store(learner.model))
+    if is_first and (learner.settings.base or not learner.has_lessons_to_add):
         write(learner, dry_run=True)  # a run that is refused must not leave a file
     if defer and not dry_run and waiting.can_wait(learner):
         try:

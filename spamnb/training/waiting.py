@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 from spamnb.bayes.settings import NewSettings
-from spamnb.errors import UsageError
+from spamnb.errors import MissingError, UsageError
 from spamnb.rights import rights_for_model
 from spamnb.store.database import Store
 from spamnb.store.paths import replacing, store_path
@@ -66,7 +66,7 @@ def take_in(store: Store, note: Callable[[str], None]) -> list[str]:
             with open(path, "rb") as file, unpacked(store, load_plain(file)) as learner:
                 write_run(store, learner)
             done.append(name)
-        except (UsageError, pickle.UnpicklingError, EOFError, KeyError) as error:
+        except (UsageError, MissingError, pickle.UnpicklingError, EOFError, KeyError) as error:
             store.execute("ROLLBACK TO waiting")
             note(f"could not take in {path} ({error}); remove it if it is not wanted")
         store.execute("RELEASE waiting")
@@ -105,7 +105,7 @@ def pack_lesson(lesson: Lesson, learner: Learner) -> dict[str, Any]:
 def unpacked(store: Store, data: dict[str, Any]) -> Learner:
     """The tokens are left for the refit to make."""
     learner = Learner(store.model, store.settings, NewSettings(base=data["base"]), [])
-    learner.formers, learner.has_tokens = data["formers"], False
+    learner.formers, learner.has_tokens, learner.is_deferred = data["formers"], False, True
     for own in data["lessons"]:
         text = None
         if kept := own["text"]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 
 from spamnb.arrays import MESSAGE_BITS
 from spamnb.bayes.settings import Settings
-from spamnb.errors import DataError, UsageError
+from spamnb.errors import DataError, MissingError, UsageError
 from spamnb.message import HAM, SPAM
 from spamnb.store import history, lessons
 from spamnb.store.database import Store
@@ -39,7 +39,7 @@ def write_run(store: Store, learner: Learner, with_text: bool = True) -> Report:
     for other_write in learner.other_writes:
         other_write(store, run, report)
 
-    from_base = base_labels(settings, store.model)
+    from_base = labels_of_base(store, learner, report)
     labels = Labels([*lessons.label_counts(store), *from_base])
     given = one_for_each(learner.lessons, learner.note)
     direct = (own for own in learner.lessons if own.origin == DIRECT and own.label)
@@ -69,6 +69,15 @@ def write_run(store: Store, learner: Learner, with_text: bool = True) -> Report:
         history.add(store, learner.command, report.summary(), report.details, is_routine)
         history.add_events(store, events_of(report.corrections), run)
     return report
+
+
+def labels_of_base(store: Store, learner: Learner, report: Report) -> Counter[str]:
+    try:
+        return base_labels(store.settings, store.model)
+    except MissingError:
+        if learner.is_deferred and "base" not in report.details["settings"]:
+            return Counter()  # Sieve would lose the lesson. The refit will complain.
+        raise
 
 
 def events_of(corrections: list[Lesson]) -> Iterator[tuple[bytes, str, float]]:

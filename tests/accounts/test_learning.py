@@ -1,10 +1,12 @@
+from email.utils import formatdate
+
 import pytest
 
 from spamnb.accounts import expiry, tracking
 from spamnb.bayes.settings import NewSettings
 from spamnb.jobs import teaching
 from spamnb.sources.reader import Reader
-from tests.support import files_in, maildir, mails
+from tests.support import corrections_in, files_in, maildir, mails, saved
 
 SPAM, HAM = mails("spam", 6), mails("ham", 6)
 MARKED = b"X-Spamnb: spam probability=0.9990\n"
@@ -163,3 +165,98 @@ def test_expiry_keeps_enough(box, monkeypatch):
     monkeypatch.setattr(tracking.time, "time", lambda: later)
     sync(box, expire=30)
     assert box.spamnb.labels() == {"ham": 2, "spam": 1}
+
+
+def delivered(message, number):
+    return b"Received: from a by mx with ESMTP id %d\n" % number + message
+
+
+@pytest.mark.parametrize("again", [SPAM[0], delivered(SPAM[0], 2)], ids=["as it was", "anew"])
+def test_a_new_arrival_is_no_rescue(box, again):
+    box.sync()
+    box.file(SPAM[0]).unlink()
+    maildir(box.inbox, unread=[again])
+    assert box.sync() == (1, 1)
+    box.move(SPAM[0], box.inbox, "S")
+    assert box.sync() == (1, 1)
+    box.move(SPAM[0], box.inbox, "RS")
+    assert box.sync() == (0, 2)
+
+
+def test_a_move_that_mbsync_fetched_again_is_a_move(box):
+    maildir(box.junk, unread=[delivered(SPAM[1], 1)])
+    box.sync()
+    box.file(SPAM[1]).unlink()
+    saved(box.inbox / "new/9.host,U=7:2,", b"X-TUID: abc\n" + delivered(SPAM[1], 1))
+    assert box.sync() == (1, 2)
+
+
+def test_a_senders_own_header_does_not_keep_spam_from_being_learned(box):
+    maildir(box.junk, unread=[delivered(MARKED + SPAM[1], 1)])
+    assert box.sync() == (2, 1)
+
+
+@pytest.mark.parametrize(("flags", "is_correction"), [("S", False), ("FS", True), ("R", True)])
+def test_tagged_spam_in_the_inbox(box, spamnb, flags, is_correction):
+    saved(box.inbox / f"cur/9.host:2,{flags}", MARKED + SPAM[1])
+    assert box.sync() == (1, 2)
+    assert corrections_in(spamnb) == {"ham"} if is_correction else not corrections_in(spamnb)
+
+
+def test_junk_that_was_let_pass_is_a_correction_and_counts_in_the_record(box, spamnb):
+    today = formatdate().encode()
+    passed = b"X-Spamnb: ham probability=0.1\nReceived: by mx; %b\n" % today + SPAM[1]
+    maildir(box.junk, unread=[passed, MARKED + b"Received: by mx; %b\n" % today + HAM[1]])
+    box.sync()
+    box.move(HAM[1], box.inbox)
+    box.sync()
+    assert corrections_in(spamnb) == {"spam", "ham"}
+    assert spamnb.json("info")["track_record"] == {
+        "days": 30,
+        "sorted": 1,
+        "rescued": 1,
+        "junked": 1,
+    }
+    assert "1 sorted as spam; you rescued 1 and had to junk 1" in spamnb("info").out
+
+
+def test_a_piped_lesson_on_unseen_mail_ends_with_a_later_move(box, spamnb):
+    box.sync()
+    maildir(box.junk, unread=[SPAM[1]])
+    spamnb("train", "--spam", "-", stdin=SPAM[1])
+    box.move(SPAM[1], box.inbox)
+    assert box.sync() == (1, 2)
+
+
+def test_a_lesson_from_before_the_first_scan_ends_with_a_move(box, spamnb):
+    spamnb("train", "--spam", box.junk, "--ham", box.inbox)
+    box.move(SPAM[0], box.archive)
+    assert box.sync() == (0, 2)
+
+
+def test_keywords(box):
+    saved(box.inbox / "dovecot-keywords", "0 $Junk\n")
+    saved(box.junk / "dovecot-keywords", "0 $Label1\n1 $NotJunk\n")
+    saved(box.inbox / "cur/1.host:2,Sa", SPAM[1])
+    saved(box.junk / "cur/2.host:2,Sa", SPAM[2])
+    saved(box.junk / "cur/3.host:2,Sb", HAM[1])
+    assert box.sync() == (2, 1)
+
+
+def test_offlineimaps_folders_and_all_mail(spamnb, tmp_path):
+    for name, read in {
+        "INBOX": HAM[:1],
+        "INBOX.Junk": SPAM[:1],
+        "INBOX.Trash": SPAM[1:2],
+        "[Gmail].Sent Mail": HAM[1:2],
+        "[Gmail].All Mail": HAM[:3] + SPAM[:2],
+    }.items():
+        maildir(tmp_path / "a" / name, read=read)
+    spamnb("train", "--maildir", tmp_path / "a")
+    assert spamnb.labels() == {"ham": 2, "spam": 1}
+
+
+def test_an_account_that_teaches_nothing_leaves_no_file(spamnb, tmp_path):
+    maildir(maildir(tmp_path / "a", unread=HAM) / ".Junk")
+    spamnb("train", "--maildir", tmp_path / "a", status=66)
+    assert not spamnb.model.parent.exists()

@@ -1,6 +1,10 @@
 import pytest
 
-from tests.support import MEETING, PRIZE, files_in, maildir, mails, saved
+from spamnb import Classifier
+from spamnb.accounts.maildir import Maildir
+from spamnb.accounts.sorting import Sorting, sort_inbox
+from spamnb.sources.reader import Reader
+from tests.support import MEETING, PRIZE, corrections_in, files_in, maildir, mails, saved
 
 
 @pytest.fixture
@@ -105,3 +109,81 @@ def test_a_sorted_mail_that_is_copied_back_is_ham_once_read(trained, inbox):
     copy.rename(inbox / "cur/1.host:2,S")
     trained("train", "--maildir", inbox)
     assert trained.labels() == {"ham": 61, "spam": 60}
+
+
+def test_it_prints_where_each_mail_now_is(trained, inbox):
+    maildir(inbox, unread=[PRIZE])
+    (line,) = trained("sort", inbox).out.splitlines()
+    assert line.split("\t")[::2] == ["spam", str(files_in(inbox / ".Junk")[0])]
+
+
+def test_only_our_own_mark_keeps_a_mail_in_the_inbox(trained, inbox):
+    marked = b"X-Spamnb: spam probability=0.9990\n"
+    forged = PRIZE.replace(b"\nFrom:", b"\n" + marked + b"From:") + b"forged"
+    maildir(inbox, unread=[marked + PRIZE, forged])
+    trained("sort", inbox)
+    assert contents(inbox / ".Junk") == [forged]
+
+
+def test_the_same_spam_is_sorted_each_time_it_comes(trained, inbox):
+    maildir(inbox / ".Junk", unread=[PRIZE])
+    trained("train", "--maildir", inbox)
+    files_in(inbox / ".Junk")[0].unlink()
+    maildir(inbox, unread=[PRIZE])
+    trained("sort", inbox)
+    assert contents(inbox / ".Junk") == [PRIZE]
+
+
+def test_keywords_are_heeded_and_keep_their_meaning(trained, inbox):
+    saved(inbox / "dovecot-keywords", "0 $NotJunk\n1 work\n2 later\n")
+    saved(inbox / ".Junk/dovecot-keywords", "0 work\n1 $NotJunk\n")
+    saved(inbox / "cur/1.host:2,a", PRIZE + b"wanted")
+    saved(inbox / "cur/2.host:2,Pbc", PRIZE)
+    trained("sort", inbox)
+    assert [path.name.partition(":")[2] for path in files_in(inbox / ".Junk")] == ["2,Pa"]
+
+
+def test_the_unsure_get_a_folder_that_teaches_only_when_mail_leaves_it(trained, inbox):
+    unsure = maildir(inbox / ".Maybe")
+    maildir(inbox, unread=[PRIZE + word for word in (b"one", b"two", b"three")])
+    trained("train", "--spam-threshold", 1)
+    assert len(trained("classify", "--only", "UNSURE", inbox).out.splitlines()) == 3
+    trained("sort", inbox, "--unsure-to", "Maybe")
+    to_junk, to_inbox, stays = files_in(unsure)
+    stays.rename(unsure / "cur/1.host:2,S")
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 60, "spam": 60}
+    to_junk.rename(inbox / ".Junk/new/2.host")
+    to_inbox.rename(inbox / "new/3.host")
+    assert trained("sort", inbox, "--unsure-to", "Maybe").out == ""
+    trained("train", "--maildir", inbox)
+    assert (trained.labels(), corrections_in(trained)) == ({"ham": 61, "spam": 61}, {"ham", "spam"})
+
+
+def test_a_folder_with_learned_mail_is_not_taken_for_the_unsure(trained, inbox):
+    trained("train", "--ham", maildir(inbox / ".Archive", read=mails("ham", 2)))
+    for name in ("Archive", "Junk", "INBOX"):
+        assert "new folder" in trained("sort", inbox, "--unsure-to", name, status=64).err
+
+
+def test_nothing_goes_to_the_unsure_while_verdicts_are_held_back(spamnb, inbox):
+    spamnb("train", "--spam", "-", stdin=PRIZE)
+    maildir(inbox / ".Maybe")
+    assert spamnb("sort", inbox, "--unsure-to", "Maybe").out == ""
+
+
+def test_a_crash_just_after_the_move_teaches_nothing(trained, inbox, monkeypatch):
+    def move_and_crash(*arguments):
+        real_move(*arguments)
+        raise KeyboardInterrupt
+
+    real_move = Maildir.move
+    monkeypatch.setattr(Maildir, "move", move_and_crash)
+    maildir(inbox, unread=[PRIZE])
+    account, classifier = Maildir.around(str(inbox), Reader()), Classifier.open(trained.model)
+    with pytest.raises(KeyboardInterrupt):
+        sort_inbox(str(trained.model), account, classifier, Sorting(), print)
+    trained("train", "--maildir", inbox)
+    assert (contents(inbox / ".Junk"), trained.labels()) == ([PRIZE], {"ham": 60, "spam": 60})
+    trained("undo")
+    assert contents(inbox / ".Junk") == []

@@ -1,0 +1,75 @@
+from tests.support import CORPORA, MEETING, PRIZE, files_in, folder, maildir, mails, saved
+
+TRY = CORPORA / "try"
+
+
+def test_a_mistaken_label_is_taken_back_exactly(trained, tmp_path):
+    before = trained.scores(TRY)
+    new = folder(tmp_path / "new", mails("ham", 3))
+    trained("train", "--spam", CORPORA / "ham.mbox", new, "--alpha", 3)
+    assert trained.labels() == {"spam": 123}
+    said = trained("undo").out
+    assert "Undid run 2" in said and "60 moved back to ham" in said and "3 spam unlearned" in said
+    assert trained.scores(TRY) == before
+    assert trained("undo", "--list").out.splitlines()[-1].endswith("(undone)")
+    assert "already" in trained("undo", 2, status=64).err
+    trained("undo", 9, status=66)
+
+
+def test_later_lessons_are_kept_and_can_be_undone_in_any_order(trained, tmp_path):
+    both = folder(tmp_path / "both", [PRIZE, MEETING])
+    trained("train", "--spam", both, "--spam-threshold", 0.9)
+    trained("train", "--ham", "-", "--spam-threshold", 0.8, stdin=MEETING)
+    trained("undo", 2)
+    assert trained.labels() == {"ham": 61, "spam": 60}
+    assert trained.json("info")["settings"]["spam_threshold"] == 0.8
+    trained("undo")
+    assert trained.labels() == {"ham": 60, "spam": 60}
+
+
+def test_the_first_run_and_a_table(spamnb):
+    spamnb("train", "--kind", "mixed", CORPORA / "loans.csv")
+    assert "60 rows unlearned" in spamnb("undo").out
+    spamnb("undo", status=66)
+    spamnb("train", CORPORA / "topics.csv")
+    spamnb("undo")
+    assert spamnb.labels() == {}
+
+
+def test_what_was_forgotten_cannot_come_back(trained, tmp_path):
+    secret = saved(tmp_path / "zanzibar.eml", PRIZE)
+    trained("train", "--spam", secret)
+    trained("train", "--forget", secret)
+    assert "cannot come back" in trained("undo").out
+    assert trained.labels() == {"ham": 60, "spam": 60}
+    assert b"zanzibar" not in trained.store.read_bytes()
+
+
+def test_an_undone_lesson_is_not_learned_again_until_the_mail_moves(trained, tmp_path):
+    inbox = maildir(tmp_path / "Maildir", read=[MEETING])
+    archive, _ = maildir(inbox / ".Archive"), maildir(inbox / ".Junk")
+    trained("train", "--maildir", inbox)
+    assert "(routine)" in trained("undo", "--list").out
+    trained("undo", 2)
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 60, "spam": 60}
+    files_in(inbox)[0].rename(archive / "cur/1.host:2,S")
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 61, "spam": 60}
+
+
+def test_a_sort_goes_back_but_for_what_the_user_has_moved_since(trained, tmp_path):
+    inbox = maildir(tmp_path / "Maildir", unread=[MEETING, PRIZE, PRIZE + b"again"])
+    junk, archive = maildir(inbox / ".Junk", unread=mails("spam", 1)), maildir(inbox / ".Archive")
+    trained("train", "--spam-threshold", 0, "--ham-threshold", 0)
+    trained("sort", inbox)
+    (moved_on,) = (path for path in files_in(junk) if path.read_bytes() == PRIZE)
+    moved_on.rename(archive / "cur/1.host:2,")
+    trained("train", "--maildir", inbox)
+    labels = trained.labels()
+    assert "2 moved back; 1 left where" in trained("undo").out
+    assert [len(files_in(own)) for own in (inbox, junk, archive)] == [2, 1, 1]
+    assert trained("sort", inbox).out == ""
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == labels == {"ham": 61, "spam": 61}
+    assert trained.json("info")["track_record"]["sorted"] == 0
