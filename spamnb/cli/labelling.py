@@ -78,7 +78,7 @@ class LabellingCommand(click.Command):
         heading_of = {name: own for own, names in HEADINGS.items() for name in names.split()}
         sections: dict[str, list[tuple[str, str]]] = {own: [] for own in ("Options", *HEADINGS)}
         for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
                 sections[heading_of.get(parameter.name or "", "Options")].append(record)
         for heading, records in sections.items():
             with formatter.section(heading):
