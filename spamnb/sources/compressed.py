@@ -22,6 +22,8 @@ SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 
 
 class Readable(Protocol):
+    """A file, a pipe, or what either decompresses to."""
+
     def read(self, size: int, /) -> bytes: ...
 
 

@@ -129,7 +129,7 @@ def stored_mail(path: str, data: bytes) -> bytes:
             if not re.search(ANY_USUAL_HEADER, data):
                 raise
     data = data.removeprefix(codecs.BOM_UTF8)
-    if HEADER.match(data):
+    if HEADER.match(data) or data.startswith(b"From "):
         return data
     not_mail.refuse_closed_store(path, data)
     if not data.strip() or not_mail.is_stores_own(path):

@@ -1,4 +1,4 @@
-"""The sources of one training or evaluation, with their labels."""
+"""Read the sources of one training or evaluation, each under its label or with its own."""
 
 import io
 import os

@@ -1,4 +1,4 @@
-"""Files of text, a line at a time."""
+"""Read a file of text a line at a time, in whichever character set it has."""
 
 import io
 import os

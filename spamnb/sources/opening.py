@@ -75,7 +75,6 @@ class OpenFolder:
     descriptor = -1
 
     def __init__(self, path: str) -> None:
-        self.path = path
         self.descriptor = open_as_owner(path or ".", os.O_DIRECTORY)
         self.uid = user_along(path or ".").uid
 

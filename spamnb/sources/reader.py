@@ -3,13 +3,25 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import lru_cache
 
 from spamnb.errors import DataError, MissingError, SpamnbError, from_os_error
 from spamnb.message import MAX_MESSAGE_BYTES, Message
 from spamnb.sources import files, folders, maildir
 from spamnb.sources.not_mail import ClosedStoreError, NotMailError
 from spamnb.sources.opening import STDIN, OpenFolder, address_of
+
+FOLDERS_HELD_OPEN = 32
+
+
+def opened(folder: str) -> tuple[OpenFolder | None, bool]:
+    """Also whether its store keeps one mail in each file."""
+    has_one_mail_a_file = folders.has_one_mail_a_file(folder)
+    try:
+        return OpenFolder(folder), has_one_mail_a_file
+    except OSError:  # its files may still open one by one
+        return None, has_one_mail_a_file
 
 
 def raise_it(error: SpamnbError) -> None:
@@ -28,10 +40,7 @@ class Reader:
         self.skipped: Counter[str] = Counter()
         self.failures = 0
         self.closed_folders: set[str] = set()
-        # Of the folder that the last file was in, since the next is likely to be there too.
-        self.folder_path: str | None = None
-        self.folder: OpenFolder | None = None
-        self.has_one_mail_a_file = False
+        self.opened = lru_cache(FOLDERS_HELD_OPEN)(opened)
 
     def messages(
         self, source: str, label: str | None = None, others: Collection[str] = ()
@@ -95,23 +104,16 @@ class Reader:
 
     def found_in(self, path: str, label: str | None, is_named: bool) -> Iterable[Message | None]:
         cut = path.rfind("/") + 1
-        if path[:cut] != self.folder_path:
-            self.enter(path[:cut])
+        folder, has_one_mail_a_file = self.opened(path[:cut])
         # Opening a pipe twice would end it.
         may_be_pipe = is_named and (path == STDIN or not os.path.isfile(path))
-        data = self.folder.small_file(path[cut:]) if self.folder and not may_be_pipe else None
-        if not self.has_one_mail_a_file or path == STDIN:
+        data = folder.small_file(path[cut:]) if folder and not may_be_pipe else None
+        if not has_one_mail_a_file or path == STDIN:
             return files.messages_in(path, data, label, is_named)
         if data is None:
             with files.open_bytes(path) as file:
                 data = file.read(MAX_MESSAGE_BYTES)
         return [Message(path, files.stored_mail(path, data), label)]
-
-    def enter(self, folder: str) -> None:
-        self.folder_path, self.folder = folder, None
-        self.has_one_mail_a_file = folders.has_one_mail_a_file(folder)
-        with suppress(OSError):  # its files may still open one by one
-            self.folder = OpenFolder(folder)
 
     @contextmanager
     def going_on(self) -> Iterator[None]:

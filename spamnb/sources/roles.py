@@ -71,4 +71,5 @@ def is_within(folder: str, given: str) -> bool:
 
 
 def levels(name: str) -> str:
+    """One spelling that can be searched for whole levels: `.INBOX.Junk` gives `/inbox/junk/`."""
     return f"/{plain(name).replace('.', '/')}/"

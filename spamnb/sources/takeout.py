@@ -35,6 +35,7 @@ def labelled(
     excluded: Sequence[str],
     note: Callable[[str], None],
 ) -> Iterator[Message]:
+    """The spam and the ham, by their Gmail labels. All else is left out and counted."""
     counts: Counter[str] = Counter()
     seen: Counter[str] = Counter()
     for message in messages:

@@ -70,6 +70,7 @@ def numeric_columns(columns: Columns, settings: Settings) -> dict[str, Floats]:
 def fit_features(columns: Columns, labels: Indices, count: int, settings: Settings) -> FeatureModel:
     """`count` is the number of labels. An empty column is left out: even its kind is unknown."""
     columns = {name: own for name, own in columns.items() if not own.is_empty()} or columns
+    labels = labels.astype(np.intp)  # or each count would convert them again
     numbers = numeric_columns(columns, settings)
     largest = max((variance(values) for values in numbers.values()), default=0.0)
     features: dict[str, Gaussian | Categorical] = {
@@ -88,15 +89,16 @@ def variance(values: Floats) -> float:
 
 
 def fit_gaussian(values: Floats, labels: Indices, count: int, smoothing: float) -> Gaussian:
-    present = ~np.isnan(values)
-    values, labels = values[present], labels[present]
+    if not (present := ~np.isnan(values)).all():
+        values, labels = values[present], labels[present]
     sizes = np.bincount(labels, minlength=count)
     if not len(values) or not np.ptp(values):  # a constant column says the same of every label
         return Gaussian(np.zeros(count), np.ones(count))
     means = np.bincount(labels, values, count) / np.maximum(sizes, 1)
     variances = np.bincount(labels, (values - means[labels]) ** 2, count) / np.maximum(sizes, 1)
     # A label that never had a value here is taken to be like all the rest.
-    means[sizes == 0], variances[sizes == 0] = values.mean(), values.var()
+    if not sizes.all():
+        means[sizes == 0], variances[sizes == 0] = values.mean(), values.var()
     return Gaussian(means, np.maximum(variances + smoothing, 1e-100))
 
 

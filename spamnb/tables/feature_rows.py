@@ -1,7 +1,7 @@
 """Read a table's rows as columns of features."""
 
-from array import array
 from collections.abc import Sequence
+from itertools import chain
 from sys import intern
 from typing import NamedTuple
 
@@ -48,17 +48,17 @@ def labelled_features(table: Table, choice: ColumnChoice, label: str | None) -> 
     if not wanted:
         raise DataError(f"{table.path} has no features beside its labels; add some")
     pieces: dict[str, list[Column]] = {name: [] for name in wanted}
-    lines = array("q")
+    lines: list[Sequence[int]] = []
     cells: list[str] = []
     for block in table.blocks():
         features = features_in(table, block, wanted, column)
         for name, piece in features.columns.items():
             pieces[name].append(piece)
-        lines.extend(features.lines)
+        lines.append(features.lines)
         cells += map(intern, features.labels or [label or ""] * len(features.lines))
     labels = {cell: cell for cell in cells[:1]}
     if column is not None:
-        labels = labels_in(table, column, lines, cells, is_text=False)
+        labels = labels_in(table, column, chain.from_iterable(lines), cells, is_text=False)
     names = sorted(set(labels.values()))
     code_of = {cell: names.index(name) for cell, name in labels.items()}
     codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))

@@ -69,6 +69,7 @@ def learn_texts(learner: Learner, messages: list[Message]) -> bytes:
 
 
 def learn_features(learner: Learner, table: FeatureTable) -> bytes:
+    numeric_columns(table.columns, learner.settings)  # refuses a word among numbers
     digest = features_digest(table)
     with_spellings = table._replace(label_names=[learner.labels[n] for n in table.label_names])
     counts, record = with_spellings.label_counts(), pack_table(with_spellings)
@@ -126,7 +127,9 @@ def features_digest(table: FeatureTable) -> bytes:
 
 def check_features(store: Store, _run: int, report: Report) -> None:
     """The last write of a run on a model of features: refuse now what could not be fitted."""
-    numeric_columns(stored.all_features(store).columns, store.settings)
+    digests = [digest.hex() for digest in stored.feature_digests(store)]
+    if len(digests) > 1 or digests != report.details.get("tables"):  # one new one was checked
+        numeric_columns(stored.all_features(store).columns, store.settings)
     report.labels = dict(stored.label_counts(store))
 
 

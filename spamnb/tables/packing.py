@@ -16,7 +16,8 @@ ZSTD_OPTIONS: dict[int, int] = {
 
 
 def pack_table(table: FeatureTable) -> bytes:
-    columns = {name: pack_column(column) for name, column in table.columns.items()}
+    """It takes the columns out of the table one by one, so that none is held twice."""
+    columns = {name: pack_column(table.columns.pop(name)) for name in list(table.columns)}
     data = {
         "columns": columns,
         "label_names": table.label_names,

@@ -1,7 +1,8 @@
 """Read a table's rows as messages, and tell what its labels mean."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from unicodedata import normalize
 
 from spamnb.errors import DataError, UsageError
@@ -70,7 +71,7 @@ def refuse_own_labels(table: Table, choice: ColumnChoice, text: int | None) -> N
 
 
 def labels_in(
-    table: Table, column: int, lines: Sequence[int], cells: list[str], is_text: bool
+    table: Table, column: int, lines: Iterable[int], cells: list[str], is_text: bool
 ) -> dict[str, str]:
     """The label that each distinct cell means, in the spelling that the table uses most."""
     counts = Counter(cells)
@@ -91,7 +92,7 @@ def labels_in(
         is_slip = is_about_spam and name not in (SPAM, HAM) and counts[cell] <= few
         if is_slip or not name:
             problem = f"the label {name[:40]!r} is neither spam nor ham" if name else "no label"
-            line = lines[cells.index(cell)]
+            line = next(islice(lines, cells.index(cell), None))
             raise DataError(f"{table.path}, row {line}: {problem}; correct the row or remove it")
     return names
 
