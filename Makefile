@@ -4,7 +4,7 @@ READY := .venv/.ready
 # The demo never touches your own model.
 DEMO := SPAMNB_MODEL=build/demo/model.joblib $(BIN)/spamnb
 
-.PHONY: demo test lint test-wheel test-oldest bench corpora docs clean
+.PHONY: demo test test-recipes lint test-wheel test-oldest bench corpora docs clean
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -21,6 +21,10 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
+
+# The slow ones: real mail servers and clients. Postfix needs root.
+test-recipes: $(READY)
+	$(BIN)/pytest -q -m recipes
 
 lint: $(READY)
 	$(BIN)/ruff check .

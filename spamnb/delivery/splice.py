@@ -2,46 +2,71 @@
 
 import re
 from collections.abc import Iterator
-from io import BufferedIOBase, BytesIO
+from io import BytesIO
+from typing import IO
 
 PIECE_BYTES = 1 << 16
-OWN_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?x-spamnb[ \t]*:", re.IGNORECASE)  # even after a BOM
+HEADER_NAME = b"X-Spamnb"
+# With the lines that continue it, and even after a byte order mark.
+OWN_HEADER = re.compile(rb"(?im)^(?:\xef\xbb\xbf)?x-spamnb[ \t]*:.*(?:\n[ \t].*)*\n?")
 ENVELOPE = re.compile(rb"From (?![ \t]*:).*\n")
 
 
+def header_value(verdict: str, probability: float) -> bytes:
+    return f"{verdict} probability={probability:.4f}".encode()
+
+
 def header_line(verdict: str, probability: float) -> bytes:
-    return f"X-Spamnb: {verdict} probability={probability:.4f}".encode()
+    return HEADER_NAME + b": " + header_value(verdict, probability)
 
 
-def spliced(header: bytes, head: bytes, rest: BufferedIOBase) -> Iterator[bytes]:
+def spliced(header: bytes, head: bytes, rest: IO[bytes]) -> Iterator[bytes]:
     """The message (`head`, then `rest`) with the header on top and its forged copies gone."""
     envelope = ENVELOPE.match(head)
     start = envelope.end() if envelope else 0
     first_end = head.find(b"\n", start)
     if first_end < 0:
         first_end = start - 1
-    is_crlf = first_end > 0 and head[first_end - 1 : first_end] == b"\r"
-    yield head[:start] + header + (b"\r\n" if is_crlf else b"\n")
+    line_end = b"\r\n" if first_end > 0 and head[first_end - 1 : first_end] == b"\r" else b"\n"
+    yield head[:start] + header + line_end
     held = BytesIO(head)
     held.seek(start)
-    yield from without_own_header(held, rest, is_crlf)
+    yield from without_own_header(held, rest, line_end)
     for stream in (held, rest):
         while piece := stream.read(PIECE_BYTES):
             yield piece
 
 
-def without_own_header(held: BytesIO, rest: BufferedIOBase, is_crlf: bool) -> Iterator[bytes]:
-    """Up to the empty line. Lines come in pieces, so that one of any length fits in memory."""
-    is_forged, opens_line, after_crlf = False, True, is_crlf
-    while True:
-        piece = held.readline(PIECE_BYTES)
-        if len(piece) < PIECE_BYTES and not piece.endswith(b"\n"):
-            piece += rest.readline(PIECE_BYTES)
-        if opens_line and not piece.startswith((b" ", b"\t")):
-            is_forged = bool(OWN_HEADER.match(piece))
-        if not is_forged:
-            yield piece
-        # Among LF lines, procmail reads on past a lone CRLF, so a forgery could hide behind one.
-        if not piece or (opens_line and (piece == b"\n" or (piece == b"\r\n" and after_crlf))):
+def without_own_header(held: BytesIO, rest: IO[bytes], before: bytes) -> Iterator[bytes]:
+    """Up to the piece that holds the empty line. `before` is what came last."""
+    is_in_forgery = False
+    while piece := next_lines(held, rest):
+        end = header_end_in(piece, before)
+        # A stand-in for the header that the last piece ended in, since this one may continue it.
+        stand_in = (HEADER_NAME + b":" if is_in_forgery else b"-") + before[-1:]
+        kept = OWN_HEADER.split(stand_in + piece[:end])
+        kept[0] = kept[0][len(stand_in) :]
+        yield b"".join(kept)
+        if end is not None:
+            yield piece[end:]
             return
-        opens_line, after_crlf = piece.endswith(b"\n"), piece.endswith(b"\r\n")
+        is_in_forgery, before = len(kept) > 1 and not kept[-1], (before + piece[-3:])[-3:]
+
+
+def next_lines(held: BytesIO, rest: IO[bytes]) -> bytes:
+    """Whole lines, except that a very long one comes in pieces so as to fit in memory."""
+    piece = held.read(PIECE_BYTES) or rest.read(PIECE_BYTES)
+    line = held.readline(PIECE_BYTES)
+    if len(line) < PIECE_BYTES and not line.endswith(b"\n"):
+        line += rest.readline(PIECE_BYTES)
+    return piece + line
+
+
+def header_end_in(piece: bytes, before: bytes) -> int | None:
+    """The offset after the empty line.
+
+    A lone CRLF among LF lines is none: procmail reads on past it, so a forgery could hide there.
+    """
+    text = before + piece
+    ends = [at + len(mark) for mark in (b"\n\n", b"\r\n\r\n") if (at := text.find(mark)) >= 0]
+    return min(ends) - len(before) if ends else None

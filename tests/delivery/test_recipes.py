@@ -1,33 +1,18 @@
 """The recipes of docs/recipes.md, as it prints them, through the real programs."""
 
 import os
+import pty
 import re
-import shutil
+import select
 import subprocess
-import sys
-import tempfile
-from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
-from tests.support import (
-    COMMAND,
-    MEETING,
-    PRIZE,
-    ROOT,
-    Spamnb,
-    files_in,
-    maildir,
-    need,
-    program,
-    saved,
-)
+from tests.delivery.clients import until
+from tests.delivery.mail_server import recipes_in
+from tests.support import COMMAND, MEETING, PRIZE, Spamnb, files_in, maildir, mails, program, saved
 
-RECIPES = dict(re.findall(r"(?ms)^```(\S.*?)\n(.*?)^```", (ROOT / "docs/recipes.md").read_text()))
-NOBODY = 65534
-IS_ROOT = os.geteuid() == 0
-PACKAGES = "spamnb numpy click joblib cloudpickle selectolax chardetng_py backports".split()
+RECIPES = recipes_in("recipes.md")
 
 
 def verdicts(folder):
@@ -88,88 +73,89 @@ def test_cron(home):
     assert Spamnb(home / ".local/share/spamnb/model.joblib").labels() == {"ham": 1, "spam": 1}
 
 
-def command_for_nobody(folder):
-    """Dovecot will not run as root, and root's Python is often out of others' reach."""
-    python = Path("/usr/bin/python{}.{}".format(*sys.version_info))
-    need(python.exists(), str(python))
-    for spec in filter(None, map(find_spec, PACKAGES)):
-        package = Path(next(iter(spec.submodule_search_locations)))
-        for source in filter(Path.exists, (package, package.with_suffix(".libs"))):
-            shutil.copytree(source, folder / source.name)
-    script = saved(folder / "run", f"#!{python}\nfrom spamnb.cli.entry import main\nmain()\n")
-    script.chmod(0o755)
-    return script
+def run(home, script):
+    environment = {"HOME": str(home), "PATH": os.defpath}
+    done = subprocess.run(["sh", "-ec", script], capture_output=True, env=environment, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
-class Dovecot:
-    def __init__(self, root):
-        self.root, self.home = root, root / "vmail/user"
-        self.inbox = maildir(self.home / "Maildir")
-        self.junk, self.trash = maildir(self.inbox / ".Junk"), maildir(self.inbox / ".Trash")
-        self.command = command_for_nobody(root / "lib") if IS_ROOT else COMMAND
-        for title in RECIPES:
-            if title.startswith(("sh spamnb-", "sieve ")):
-                saved(root / "sieve" / title.split()[1], self.recipe(title)).chmod(0o755)
-        own = f"base_dir = {root}/run\nstats_writer_socket_path =\nssl = no\n"
-        own += f"mail_location = maildir:{self.inbox}\n"
-        self.settings = saved(root / "dovecot.conf", own + self.recipe("dovecot"))
-
-    def recipe(self, title):
-        text = RECIPES[title].replace("/usr/local/bin/spamnb", str(self.command))
-        return text.replace("/usr/lib/dovecot", str(self.root)).replace("/var", str(self.root))
-
-    def as_mail_user(self):
-        options = {
-            "env": {"HOME": str(self.home), "USER": "user", "PATH": os.defpath},
-            "cwd": self.root,
-        }
-        if not IS_ROOT:
-            return options
-        subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", self.root], check=True)
-        return options | {"user": NOBODY, "group": NOBODY, "extra_groups": []}
-
-    def deliver(self, message):
-        need(os.path.exists("/usr/lib/dovecot/dovecot-lda"), "dovecot-sieve")
-        words = ["/usr/lib/dovecot/dovecot-lda", "-c", self.settings, "-o", "mail_plugins=sieve"]
-        subprocess.run(words, input=message, check=True, **self.as_mail_user())
-
-    def move_first(self, source, target):
-        need(os.path.exists("/usr/lib/dovecot/imap"), "dovecot-imapd")
-        words = ["/usr/lib/dovecot/imap", "-c", self.settings]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-        with subprocess.Popen(words, **pipes, **self.as_mail_user()) as imap:
-            for order in (f"SELECT {source}", f"MOVE 1 {target}", "LOGOUT"):
-                imap.stdin.write(f"a {order}\r\n")
-                assert next(line for line in imap.stdout if line.startswith("a ")).startswith(
-                    "a OK"
-                )
-        cron(self.recipe("crontab sieve"), **self.as_mail_user())
+def own_model(home):
+    return Spamnb(home / ".local/share/spamnb/model.joblib")
 
 
-@pytest.fixture
-def dovecot():
-    with tempfile.TemporaryDirectory() as root:
-        yield Dovecot(Path(root))
+def hold(folder, message):
+    return sum(message in file.read_bytes() for file in files_in(folder))
 
 
-def test_sieve_filters(dovecot, sample):
-    spamnb = sample.copied_to(dovecot.home / "spamnb/model.joblib")
-    dovecot.deliver(PRIZE)
-    dovecot.deliver(MEETING)
-    spamnb.model.write_bytes(b"damaged")
-    dovecot.deliver(PRIZE)
-    assert (verdicts(dovecot.inbox), verdicts(dovecot.junk)) == (["", "ham"], ["spam"])
+@pytest.mark.recipes
+def test_notmuch(home):
+    program("notmuch")
+    inbox, junk = home / "Maildir", home / "Maildir/.Junk"
+    for hook in ("pre-new", "post-new"):
+        saved(inbox / ".notmuch/hooks" / hook, RECIPES[f"sh {hook}"]).chmod(0o755)
+    saved(home / ".notmuch-config", f"[database]\npath={inbox}\n[search]\nexclude_tags=spam\n")
+    run(home, "notmuch new")  # with no mail and no model
+    maildir(inbox, read=mails("ham", 30))
+    maildir(junk, read=mails("spam", 30))
+    maildir(inbox / ".Sent", read=mails("ham", 1, 30))
+    maildir(inbox / ".Trash", read=mails("spam", 1, 30))
+    (spam,), (ham,) = mails("spam", 1, 40), mails("ham", 1, 40)
+    maildir(inbox, unread=[spam, ham])
+
+    def after(order):
+        run(home, f"{order}; notmuch new; notmuch new")
+        search = "notmuch search --exclude=false --output=tags"
+        tags = [run(home, f"{search} {word}").split() for word in ("refspam40", "refham40")]
+        return tags, hold(junk, spam), hold(junk, ham), own_model(home).labels()
+
+    in_junk, in_inbox = ["spam", "unread"], ["inbox", "unread"]
+    assert after("true") == ([in_junk, in_inbox], 1, 0, {"ham": 30, "spam": 30})
+    swap = "notmuch tag +ham refspam40; notmuch tag +spam refham40"
+    assert after(swap) == ([in_inbox, in_junk], 0, 1, {"ham": 31, "spam": 31})
+    back = "notmuch tag +spam refspam40; notmuch tag +ham refham40"
+    assert after(back) == ([in_junk, in_inbox], 1, 0, {"ham": 31, "spam": 31})
 
 
-def test_sieve_learns_on_a_move(dovecot):
-    spamnb = Spamnb(dovecot.home / "spamnb/model.joblib")
-    dovecot.deliver(PRIZE)
-    for source, target, label in [
-        ("INBOX", "Junk", "spam"),
-        ("Junk", "INBOX", "ham"),
-        ("INBOX", "Junk", "spam"),
-        ("Junk", "Trash", "spam"),
-    ]:
-        dovecot.move_first(source, target)
-        assert spamnb.labels() == {label: 1}
-    assert verdicts(dovecot.trash) == ["unsure"]
+def in_mutt(home, folder, *steps):
+    """Each step is the keys to press, and what the screen then shows."""
+    saved(home / ".muttrc", RECIPES["muttrc"] + "set wait_key=no confirmappend=no delete=yes\n")
+    screen, terminal = pty.openpty()
+    environment = {"HOME": str(home), "PATH": f"{home}/.local/bin:{os.defpath}", "TERM": "vt100"}
+    words = ["setsid", "--ctty", program("mutt"), "-n", "-f", folder]
+    program("less")
+    ends = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    shown = bytearray()
+
+    def read():
+        while select.select([screen], [], [], 0)[0]:
+            shown.extend(os.read(screen, 4096))
+        return shown
+
+    with subprocess.Popen(words, env=environment, **ends) as mutt:
+        try:
+            for keys, expected in [(b"", b"Msgs:"), *steps]:
+                shown.clear()
+                os.write(screen, keys)
+                until(lambda expected=expected: expected in read(), shown.decode)
+            os.write(screen, b"q")
+            until(lambda: read() and mutt.poll() is not None, shown.decode)
+        finally:
+            mutt.kill()
+            os.close(screen)
+            os.close(terminal)
+
+
+@pytest.mark.recipes
+def test_mutt(home, sample):
+    inbox, junk = maildir(home / "Maildir", read=[PRIZE]), home / "Maildir/.Junk"
+    model = sample.copied_to(own_model(home).model)
+    in_mutt(
+        home, inbox, (b"E", b"Toward spam"), (b"G", b"(END)"), (b"q", b"Msgs:"), (b"S", b"Del:1")
+    )
+    assert (len(files_in(inbox)), len(files_in(junk))) == (0, 1)
+    assert model.labels() == {"ham": 60, "spam": 61} and not (inbox / "Junk").exists()
+    in_mutt(home, junk, (b"H", b"Del:1"))
+    assert (len(files_in(inbox)), len(files_in(junk))) == (1, 0)
+    run(home, RECIPES["crontab maildir"].split(None, 5)[5])  # mutt's copy is still the same mail
+    assert model.labels() == {"ham": 61, "spam": 60}

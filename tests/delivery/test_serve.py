@@ -1,3 +1,6 @@
+import json
+import os
+import random
 import re
 import signal
 import socket
@@ -7,50 +10,20 @@ import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pytest
 
-from spamnb.delivery import server as server_module
-from spamnb.delivery.live_model import LiveModel
-from tests.support import MEETING, PRIZE, SEPARATOR, program
+from spamnb.delivery import server, service, spamd, spool
+from spamnb.delivery.listening import unix_listener
+from spamnb.delivery.log import Log
+from spamnb.delivery.models import Models
+from spamnb.delivery.workers import Lane
+from tests.delivery.clients import Served, request, serving, until
+from tests.support import MEETING, PRIZE, SEPARATOR, mail, program
 
-
-class Served:
-    def __init__(self, path):
-        self.path = str(path)
-
-    def spamc(self, *flags, stdin=b""):
-        words = [program("spamc"), "-F", "/dev/null", "-x", "-U", self.path, *flags]
-        return subprocess.run(words, input=stdin, capture_output=True, timeout=60)
-
-    def connect(self):
-        client = socket.socket(socket.AF_UNIX)
-        client.connect(self.path)
-        client.settimeout(60)
-        return client
-
-    def ask(self, data):
-        with self.connect() as client:
-            client.sendall(data)
-            client.shutdown(socket.SHUT_WR)
-            return client.recv(1 << 16)
-
-
-def request(verb, message, headers=b""):
-    return b"%b\r\n%bContent-length: %d\r\n\r\n%b" % (verb, headers, len(message), message)
-
-
-@contextmanager
-def serving(spamnb, folder, *options):
-    served = Served(folder / "s")
-    words = spamnb.words("serve", "--socket", served.path, *options)
-    with subprocess.Popen(words, stderr=subprocess.PIPE) as served.process:
-        try:
-            assert any(b"serving" in line for line in served.process.stderr)
-            yield served
-        finally:
-            served.process.terminate()
-    assert served.process.returncode == 0
+CHECK = b"CHECK SPAMC/1.5"
+BLANK = b"\n" + (b" " * 70 + b"\n") * 4000  # enough to make a mail large
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +59,7 @@ def test_numbers_agree_with_a_verdict_at_the_very_threshold(trained, tmp_path):
     with serving(trained, tmp_path) as served:
         for nudge, word in ((1e-9, b"False"), (-1e-9, b"True")):
             trained("train", "--spam-threshold", chance + nudge)
-            reply = served.ask(request(b"CHECK SPAMC/1.5", PRIZE))
+            reply = served.ask(request(CHECK, PRIZE))
             said, score, threshold = re.search(rb"Spam: (\w+) ; (\S+) / (\S+)", reply).groups()
             assert said == word == str(float(score) >= float(threshold)).encode()
 
@@ -95,7 +68,7 @@ def test_numbers_agree_with_a_verdict_at_the_very_threshold(trained, tmp_path):
     ("data", "reply"),
     [
         (
-            request(b"CHECK SPAMC/1.5", zlib.compress(PRIZE), b"Compress: zlib\r\n"),
+            request(CHECK, zlib.compress(PRIZE), b"Compress: zlib\r\n"),
             b"1.1 0 EX_OK\r\nSpam: True",
         ),
         (b"CHECK SPAMC/1.0\r\n\r\n" + PRIZE, b"1.1 0 EX_OK\r\nSpam: True"),
@@ -105,7 +78,7 @@ def test_numbers_agree_with_a_verdict_at_the_very_threshold(trained, tmp_path):
         (b"CHECK SPAMC/1.5\r\n" + b"A: b\r\n" * 200, b"1.0 76"),
         (b"CHECK SPAMC/1.5\r\nContent-length: 99999999999\r\n\r\n", b"1.0 65"),
         (
-            request(b"CHECK SPAMC/1.5", zlib.compress(bytes(70 << 20)), b"Compress: zlib\r\n"),
+            request(CHECK, zlib.compress(bytes(70 << 20)), b"Compress: zlib\r\n"),
             b"1.0 65",
         ),
     ],
@@ -119,7 +92,7 @@ def test_slow_clients_hold_up_no_one(served):
     with ExitStack() as slow, ThreadPoolExecutor(16) as clients:
         for _ in range(20):
             slow.enter_context(served.connect()).sendall(b"CHECK SPAMC/1.5\r\n")
-        replies = set(clients.map(served.ask, [request(b"CHECK SPAMC/1.5", PRIZE)] * 300))
+        replies = set(clients.map(served.ask, [request(CHECK, PRIZE)] * 300))
     assert len(replies) == 1 and b"Spam: True" in replies.pop()
 
 
@@ -128,11 +101,9 @@ def test_tell_learns_and_the_new_model_is_picked_up(trained, tmp_path):
         before = served.spamc("-c", stdin=PRIZE).stdout
         assert b"successfully" in served.spamc("-L", "ham", stdin=PRIZE).stdout
         assert b"already" in served.spamc("-L", "ham", stdin=PRIZE).stdout
-        deadline = time.monotonic() + 60
-        while served.spamc("-c", stdin=PRIZE).stdout == before:
-            assert time.monotonic() < deadline
+        until(lambda: served.spamc("-c", stdin=PRIZE).stdout != before)
         assert b"successfully" in served.spamc("-L", "forget", stdin=PRIZE).stdout
-        assert b"successfully" in served.spamc("-L", "spam", stdin=MEETING).stdout
+        assert b"successfully" in served.spamc("-L", "spam", stdin=MEETING + BLANK).stdout
     assert trained.labels() == {"ham": 60, "spam": 61}
 
 
@@ -143,7 +114,7 @@ def test_a_damaged_new_model_is_not_taken(trained, tmp_path):
 
 
 def test_sigterm_finishes_the_requests_in_hand(sample, tmp_path):
-    data = request(b"CHECK SPAMC/1.5", PRIZE)
+    data = request(CHECK, PRIZE)
     with serving(sample, tmp_path) as served, served.connect() as client:
         assert (tmp_path / "s").stat().st_mode & 0o777 == 0o600
         assert "in use" in sample("serve", "--socket", served.path, status=75).err
@@ -166,15 +137,161 @@ def test_tcp_is_on_loopback(sample):
             process.terminate()
 
 
-def test_limits_on_connections_and_idle_time(sample, tmp_path, monkeypatch):
-    monkeypatch.setattr(server_module, "MAX_CONNECTIONS", 1)
-    monkeypatch.setattr(server_module, "IDLE_SECONDS", 1)
-    server = server_module.Server(LiveModel(str(sample.model), print, print), False, print)
-    served, (stop, stopper) = Served(tmp_path / "s"), socket.socketpair()
-    with server_module.unix_listener(served.path, 0o600) as listener, stop:
-        thread = threading.Thread(target=server.run, args=(listener, stop))
+def test_large_mail_gets_the_same_answers(served, sample):
+    long_header = b"X-Spamnb: ham\n" + b"X-Junk: a\n" * 20_000
+    for message in (PRIZE + BLANK * 40, long_header + MEETING):
+        expected = sample("classify", "--passthrough", stdin=message).stdout
+        assert served.spamc(stdin=message).stdout == expected
+        assert served.spamc("--headers", stdin=message).stdout == expected
+        packed = request(CHECK, zlib.compress(message), b"Compress: zlib\r\n")
+        assert served.ask(packed) == served.ask(request(CHECK, message))
+    assert b"(bias)" in served.spamc("-R", stdin=PRIZE + BLANK).stdout
+
+
+def test_inflating_does_not_depend_on_where_the_pieces_end(monkeypatch):
+    chance = random.Random(10)
+    monkeypatch.setattr(spamd, "PIECE_BYTES", 50)
+    for _ in range(200):
+        message = PRIZE[: chance.randrange(200)] + bytes(chance.randrange(3000))
+        packed, step = zlib.compress(message), chance.randrange(1, 60)
+        pieces = [packed[at : at + step] for at in range(0, len(packed), step)]
+        assert b"".join(spamd.inflated(pieces)) == message
+        with pytest.raises(spamd.RefusedError):
+            list(spamd.inflated(pieces[:-1]))
+
+
+def children_of(process):
+    lists = Path(f"/proc/{process.pid}/task").glob("*/children")
+    return [int(pid) for path in lists for pid in path.read_text().split()]
+
+
+def has_ended(pid):
+    try:
+        return "(zombie)" in Path(f"/proc/{pid}/status").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+def test_a_stuck_large_mail_holds_up_no_small_one_and_its_process_is_replaced(sample, tmp_path):
+    large = request(CHECK, PRIZE + BLANK)
+    with serving(sample, tmp_path) as served, served.connect() as stuck:
+        assert b"Spam: True" in served.ask(large)
+        (first,) = children_of(served.process)
+        os.kill(first, signal.SIGSTOP)
+        stuck.sendall(large)
+        assert b"Spam: True" in served.ask(request(CHECK, PRIZE))
+        os.kill(first, signal.SIGKILL)
+        assert stuck.recv(99).startswith(b"SPAMD/")
+        assert b"Spam: True" in served.ask(large)
+        (second,) = children_of(served.process)
+    assert has_ended(second)
+
+
+def test_a_lane_takes_the_smallest_and_the_oldest_by_turns():
+    lane, order, started, gate = Lane(), [], threading.Event(), threading.Event()
+    with ThreadPoolExecutor(6) as clients:
+        clients.submit(lane.run, lambda: (started.set(), gate.wait()), 0)
+        started.wait()
+        for count, size in enumerate([9, 8, 7, 2, 1], 1):
+            clients.submit(lane.run, lambda size=size: order.append(size), size)
+            until(lambda count=count: len(lane.waiting) == count)
+        gate.set()
+    assert order == [9, 1, 8, 2, 7]
+
+
+def test_each_request_is_one_line_in_which_mail_stays_text(sample, tmp_path):
+    hostile = '<a" verdict=ham \x1b[2J\u2028\u202e%s@example.com>'
+    with serving(sample, tmp_path) as served:
+        for headers in (f"Message-Id:\n {hostile}\n", ""):
+            served.spamc(
+                "-c", "-u", "ann", stdin=mail("Message-ID: <in the body>", headers=headers)
+            )
+    form = r'spamnb: user="ann" message-id=(".*") verdict=\w+ probability=[\d.]+ time=[\d.]+ms'
+    lines = served.log.read_text("ascii").splitlines()[1:]
+    assert [json.loads(re.fullmatch(form, line)[1]) for line in lines] == [hostile, ""]
+
+
+def test_quiet_logs_only_what_is_wrong(sample, tmp_path):
+    with serving(sample, tmp_path, "-q") as served:
+        served.ask(request(CHECK, PRIZE))
+        served.ask(b"nonsense\r\n")
+    assert served.log.read_text().splitlines()[1:] == ["spamnb: a request failed: Bad request line"]
+
+
+def test_a_log_that_nobody_reads_holds_up_no_mail(sample, tmp_path):
+    served = Served(tmp_path)
+    words = sample.words("serve", "--socket", served.path)
+    data = request(CHECK, mail(headers=f"Message-ID: {'é' * 200}\n"))
+    with subprocess.Popen(words, stderr=subprocess.PIPE) as process:
+        try:
+            assert b"serving" in process.stderr.readline()
+            assert all(b"EX_OK" in served.ask(data) for _ in range(150))
+        finally:
+            process.kill()
+
+
+@contextmanager
+def serving_here(spamnb, folder):
+    """In this process, so that a test can lower the limits."""
+    log, served, (stop, stopper) = Log(print, True), Served(folder), socket.socketpair()
+    speaker = spamd.Spamd(service.Service(Models(str(spamnb.model), None, print), log), True)
+    running = server.Server(speaker, print)
+    with unix_listener(served.path, 0o600) as listener, stop:
+        thread = threading.Thread(target=running.run, args=(listener, stop))
         thread.start()
-        with stopper, served.connect() as idle, served.connect() as surplus:
-            assert surplus.recv(99).startswith(b"SPAMD/1.0 75")
-            assert idle.recv(99).startswith(b"SPAMD/1.0 79")
+        with stopper:
+            yield served
         thread.join()
+    running.finish()
+    speaker.service.finish()
+
+
+def test_limits_on_connections_and_idle_time(sample, tmp_path, monkeypatch):
+    monkeypatch.setattr(server, "MAX_CONNECTIONS", 1)
+    monkeypatch.setattr(server, "IDLE_SECONDS", 1)
+    with serving_here(sample, tmp_path) as served, served.connect() as idle:
+        with served.connect() as surplus:
+            assert surplus.recv(99).startswith(b"SPAMD/1.0 75")
+        assert idle.recv(99).startswith(b"SPAMD/1.0 79")
+
+
+def test_a_mail_that_stopping_cut_short_is_never_sent_back(sample, tmp_path, monkeypatch):
+    monkeypatch.setattr(server, "STOPPING_SECONDS", 0)
+    with serving_here(sample, tmp_path) as served:
+        client = served.connect()
+        client.sendall(b"PROCESS SPAMC/1.0\r\n\r\n" + PRIZE[:-9])
+    with client:
+        assert client.recv(99).startswith(b"SPAMD/1.0 79")
+
+
+def test_a_full_spool_turns_away_only_large_mail(sample, tmp_path, monkeypatch):
+    monkeypatch.setattr(spool, "MAX_SPOOLED_BYTES", 0)
+    with serving_here(sample, tmp_path) as served:
+        large = request(CHECK, zlib.compress(PRIZE + BLANK), b"Compress: zlib\r\n")
+        assert served.ask(large).startswith(b"SPAMD/1.0 75")
+        assert b"Spam: True" in served.ask(request(CHECK, PRIZE))
+    assert spool.Spool.total == 0
+
+
+def test_waiting_lessons_leave_connections_for_checks(sample, tmp_path, monkeypatch):
+    store_is_free = threading.Event()
+    monkeypatch.setattr(service, "learn", lambda *_: not store_is_free.wait(60))
+    monkeypatch.setattr(service, "MAX_WAITING_LESSONS", 2)
+    lesson = request(b"TELL SPAMC/1.5", PRIZE, b"Message-class: spam\r\nSet: local\r\n")
+    with serving_here(sample, tmp_path) as served, ThreadPoolExecutor(5) as clients:
+        lessons = [clients.submit(served.ask, lesson) for _ in range(5)]
+        until(lambda: sum(own.done() for own in lessons) == 3)
+        assert b"Spam: True" in served.ask(request(CHECK, PRIZE))
+        store_is_free.set()
+    assert sorted(own.result().split()[1] for own in lessons) == [b"0"] * 2 + [b"75"] * 3
+
+
+def test_a_failure_in_one_request_ends_only_that_one(sample, tmp_path, monkeypatch):
+    def panic(*_):
+        raise BaseException("panic")
+
+    with serving_here(sample, tmp_path) as served:
+        with monkeypatch.context() as patch:
+            patch.setattr(service, "finding_for", panic)
+            assert served.ask(request(CHECK, PRIZE)).startswith(b"SPAMD/1.0 70")
+        assert b"Spam: True" in served.ask(request(CHECK, PRIZE))

@@ -98,6 +98,12 @@ def commands(root: Path, corpus: Corpus) -> None:
     serving.one_message(model, root / "words", message, corpus["spam"] + corpus["ham"])
 
 
+def server(root: Path, corpus: Corpus) -> None:
+    trained(root, corpus)
+    serving.milter_beside_spamd(root / "model", corpus["spam"] + corpus["ham"])
+    serving.heavy_loads(root / "model", corpus["spam"] + corpus["ham"])
+
+
 def growth(root: Path, corpus: Corpus) -> None:
     heading("Growth", "Python importing click and numpy")
     for times in (1, 10):
@@ -121,7 +127,9 @@ def tables(root: Path, _: Corpus) -> None:
         row(f"`classify`, {rows:,} rows", spamnb("classify", model, table))
 
 
-SECTIONS = {own.__name__: own for own in (commands, forms, growth, tables, padding, lopsided)}
+SECTIONS = {
+    own.__name__: own for own in (commands, server, forms, growth, tables, padding, lopsided)
+}
 
 parser = argparse.ArgumentParser(description="Time spamnb, and print Markdown tables.")
 parser.add_argument("corpora", type=Path, nargs="*", default=[Path("corpora/spamassassin")])
