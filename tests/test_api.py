@@ -3,7 +3,7 @@ import re
 import pytest
 
 import spamnb as api
-from spamnb import pool
+from spamnb import parallel
 from tests.support import CORPORA, MEETING, PRIZE, ROOT, mails
 
 
@@ -36,7 +36,7 @@ def test_workers_change_nothing_and_small_jobs_have_none(sample, monkeypatch):
     classifier = api.Classifier.open(sample.model)
     messages = [api.Message(str(n), data) for n, data in enumerate(mails("spam", 3000))]
     assert list(classifier.classify_all(messages)) == classifier.classify_batch(messages)
-    monkeypatch.setattr(pool, "Pool", None)
+    monkeypatch.setattr(parallel, "in_workers", None)
     assert len(list(classifier.classify_all(messages[:100]))) == 100
 
 

@@ -109,14 +109,23 @@ def test_explain_shows_each_part_of_the_sum(sample):
 
 
 @pytest.mark.parametrize(
-    "command", [["classify"], ["classify", "--csv"], ["explain"], ["evaluate", "--ham"]]
+    "command",
+    [
+        ["classify"],
+        ["classify", "--csv"],
+        ["classify", "--only", "spam"],
+        ["explain"],
+        ["evaluate", "--ham"],
+    ],
 )
 def test_mail_cannot_drive_the_terminal(sample, tmp_path, command):
     message = PRIZE.replace(b"Subject: ", f"Subject: {ESCAPES} ".encode()) + ESCAPES.encode()
     path = saved(tmp_path / f"a{ESCAPES}\n".replace("/", ""), message)
     shown = on_a_terminal(sample.words(*command, path))
     assert "owned" in shown
-    assert re.sub(r"\x1b\[[\d;]*m|\r+\n|\t", "", shown).isprintable()
+    # On a slow machine a progress bar is drawn too, which hides the cursor and clears its line.
+    ours = r"\x1b\[(?:[\d;]*m|\?25[hl]|2K|1A)|[\r\n\t]"
+    assert re.sub(ours, "", shown).isprintable()
 
 
 def test_explain_shades_the_text_on_a_terminal(sample):
