@@ -22,6 +22,7 @@ REUSED_BYTES = 16 << 20
 
 def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its threads would cost every delivery, for nothing
+    os.environ["JOBLIB_MULTIPROCESSING"] = "0"  # unused, and it warns where /dev/shm is closed
     gc.set_threshold(50_000)  # imports and batches make many objects, and few cycles
     # Once it has freed a block this large, glibc keeps memory for reuse instead of returning it
     # after every batch. That saves a fifth of a bulk job in page faults.

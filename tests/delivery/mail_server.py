@@ -35,6 +35,7 @@ DOVECOT = """
 base_dir = /run/dovecot
 state_dir = /run/dovecot-state
 log_path = {root}/dovecot.log
+protocols = imap lmtp
 listen = 127.0.0.1
 ssl = no
 service imap-login {{
@@ -320,4 +321,5 @@ class MailServer:
             assert imap.uid("MOVE", "*", target)[0] == "OK"
 
     def cron(self):
-        assert not self.shell(self.recipe("crontab accounts").split(None, 5)[5], **AS_NOBODY)
+        said = self.shell(self.recipe("crontab accounts").split(None, 5)[5], **AS_NOBODY)
+        assert not said, said
