@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from spamnb.bayes.verdicts import Result
 from spamnb.classifying.classifier import Classifier
@@ -35,6 +36,8 @@ class Service:
         self.small_checks, self.small_lessons, self.large_mail = Lane(), Lane(), Lane()
         self.second_process = SecondProcess()
         self.room_for_lessons = threading.Semaphore(MAX_WAITING_LESSONS)
+        self.turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self.finding_turn = threading.Lock()
 
     def check(self, mail: Spool, user: str = "", with_reasons: bool = False) -> Finding:
         def work() -> Finding:  # only now is the model loaded, so waiting mail holds none
@@ -52,11 +55,12 @@ class Service:
         """With no label, forget the mail. Returns whether that was news, once it is on the disk."""
         started = time.monotonic()
         path, base = self.model_to_teach(user)
+        lane = self.large_mail if is_large(mail) else self.small_lessons
         if not self.room_for_lessons.acquire(blocking=False):
             raise TryAgainError(f"{MAX_WAITING_LESSONS} lessons are waiting; try again later")
         try:
-            lane = self.large_mail if is_large(mail) else self.small_lessons
-            has_changed = lane.run(lambda: self.call(learn, mail, label, path, base), mail.size)
+            with self.turn_at(path):
+                has_changed = lane.run(lambda: self.call(learn, mail, label, path, base), mail.size)
         finally:
             self.room_for_lessons.release()
         if has_changed:
@@ -64,6 +68,11 @@ class Service:
         outcome = f"lesson={label or 'forget'} changed={'yes' if has_changed else 'no'}"
         self.log.request(user, mail.start(MEMORY_BYTES), outcome, started)
         return has_changed
+
+    def turn_at(self, path: str) -> threading.Lock:
+        """A model's lessons queue by themselves, so that its busy store delays few of others'."""
+        with self.finding_turn:
+            return self.turns.setdefault(path, threading.Lock())
 
     def model_to_teach(self, user: str) -> tuple[str, str | None]:
         """Its path, and the base to give it if it is new."""

@@ -35,7 +35,7 @@ DOVECOT = """
 base_dir = /run/dovecot
 state_dir = /run/dovecot-state
 log_path = {root}/dovecot.log
-protocols = imap lmtp
+protocols = imap
 listen = 127.0.0.1
 ssl = no
 service imap-login {{
