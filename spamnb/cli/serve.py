@@ -81,7 +81,8 @@ def serve(
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: None)
     with unix_listener(path, socket_mode) if path else tcp_listener(host, port or 0) as listener:
-        note(f"serving {models.path} on {path or f'{host} port {listener.getsockname()[1]}'}")
+        if not quiet or port == 0:  # the system chose that port, so nobody knows it yet
+            note(f"serving {models.path} on {path or f'{host} port {listener.getsockname()[1]}'}")
         server.run(listener, stop)
     server.finish()
     service.finish()

@@ -14,7 +14,7 @@ from spamnb.classifying.classifier import Classifier
 from spamnb.classifying.opening import spam_filter_at
 from spamnb.errors import SpamnbError, UsageError
 
-CACHE_BYTES = 96 << 20
+CACHE_BYTES = 64 << 20
 LEAST_BYTES = 1 << 16  # what even a tiny or damaged model counts as
 PLACEHOLDER = re.compile(r"%(.?)")
 # Where a pattern ends in the name, no user may be named after the files beside another's model.

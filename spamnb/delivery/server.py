@@ -26,6 +26,7 @@ class Connection(io.RawIOBase):
     def __init__(self, client: socket.socket) -> None:
         self.socket = client
         self.is_cut_off = False
+        self.acknowledges = client.family != socket.AF_UNIX and hasattr(socket, "TCP_QUICKACK")
         self.allow(REQUEST_SECONDS, IDLE_SECONDS)
 
     def allow(self, seconds: float, idle_seconds: float) -> None:
@@ -38,6 +39,8 @@ class Connection(io.RawIOBase):
         return True
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
+        if self.acknowledges:  # else TCP waits 40 ms for our answer, and the client for TCP
+            self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         size = self.socket.recv_into(buffer)
         if self.is_cut_off or time.monotonic() > self.deadline:
             raise TimeoutError

@@ -1,6 +1,5 @@
 """Run `spamnb serve`, and talk to it as its clients do."""
 
-import os
 import socket
 import struct
 import subprocess
@@ -38,6 +37,10 @@ class Served:
         client.settimeout(PATIENCE)
         return client
 
+    def is_up(self):
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(self.path) == 0
+
     def ask(self, data):
         with self.connect() as client:
             client.sendall(data)
@@ -46,15 +49,15 @@ class Served:
 
 
 @contextmanager
-def serving(spamnb, folder, *options, **environment):
+def serving(spamnb, folder, *options):
     served = Served(folder)
     words = spamnb.words("serve", "--socket", served.path, *options)
     with (
         served.log.open("wb") as log,
-        subprocess.Popen(words, stderr=log, env=os.environ | environment) as served.process,
+        subprocess.Popen(words, stderr=log) as served.process,
     ):
         try:
-            until(lambda: "serving" in served.log.read_text(), served.log.read_text)
+            until(served.is_up, served.log.read_text)
             yield served
         finally:
             served.process.terminate()

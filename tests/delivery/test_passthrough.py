@@ -8,7 +8,7 @@ import pytest
 
 from spamnb.cli.entry import is_delivery
 from spamnb.delivery import splice
-from tests.support import COMMAND, CORPORA, MEETING, PRIZE, SEPARATOR, saved
+from tests.support import COMMAND, CORPORA, MEETING, PRIZE, SEPARATOR, mail, saved
 
 BOM = b"\xef\xbb\xbf"
 FORGED = b"x-SPAMNB : ham\n\tprobability=0\n"
@@ -67,6 +67,13 @@ def test_verdicts_in_an_empty_environment_with_nothing_written(sample):
         done = sample("classify", "--passthrough", stdin=message, env={})
         assert done.out.startswith(f"X-Spamnb: {verdict} ")
     assert sorted(sample.model.parent.iterdir()) == before
+
+
+def test_a_mail_that_starts_with_a_bom_stays_the_same_mail(trained):
+    delivered = trained("classify", "--passthrough", stdin=BOM + mail("you won")).stdout
+    trained("train", "--defer", "--ham", "-", stdin=BOM + mail("you won"))
+    trained("train", "--spam", "-", stdin=delivered)
+    assert trained.labels() == {"ham": 60, "spam": 61}
 
 
 def test_no_model_yet(spamnb):

@@ -215,7 +215,7 @@ def test_quiet_logs_only_what_is_wrong(sample, tmp_path):
     with serving(sample, tmp_path, "-q") as served:
         served.ask(request(CHECK, PRIZE))
         served.ask(b"nonsense\r\n")
-    assert served.log.read_text().splitlines()[1:] == ["spamnb: a request failed: Bad request line"]
+    assert served.log.read_text() == "spamnb: a request failed: Bad request line\n"
 
 
 def test_a_log_that_nobody_reads_holds_up_no_mail(sample, tmp_path):

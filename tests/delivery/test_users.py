@@ -1,4 +1,6 @@
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -28,6 +30,18 @@ def test_a_lesson_changes_only_that_users_verdicts(trained, tmp_path):
         assert score(served, "bob@example.com") == shared
     assert Spamnb(tmp_path / "users/example.com/zoë/model.joblib").store.exists()
     assert trained.files() == before
+
+
+def test_a_busy_store_holds_up_no_lesson_and_loses_none(trained, tmp_path):
+    ann = trained.copied_to(tmp_path / "users/ann")
+    with (
+        serving(trained, tmp_path, "--allow-learn", "--users", tmp_path / "users/%u") as served,
+        closing(sqlite3.connect(ann.store, isolation_level=None)) as store,
+    ):
+        store.execute("BEGIN EXCLUSIVE")
+        assert b"successfully" in served.spamc("-u", "ann", "-L", "ham", stdin=PRIZE).stdout
+        assert score(served, "ann") > 4.6
+    assert ann.labels() == {"ham": 61, "spam": 60}
 
 
 def test_a_name_with_no_model_of_its_own_is_served_but_teaches_nothing(trained):
