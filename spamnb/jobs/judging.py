@@ -20,9 +20,11 @@ from spamnb.sources.files import (
     holds_mail,
     holds_other_than_mail,
     messages_from,
+    one_message,
     open_bytes,
     start_reading,
 )
+from spamnb.sources.mbox import is_mbox
 from spamnb.sources.not_mail import is_table
 from spamnb.sources.opening import address_of
 from spamnb.sources.reader import Reader
@@ -133,6 +135,11 @@ class Judging(NamedTuple):
                 head, rest = start_reading(path, file)
                 if self.is_table(path, head):
                     yield from self.table(path, head, rest)
+                elif path == STDIN and self.wants_one and is_mbox(head):
+                    # One mail with its envelope line. Its sender may have written more of them.
+                    yield JudgedMail(
+                        self.classifier, [Message(path, one_message(path, head, rest))]
+                    )
                 elif path == STDIN:
                     found = messages_from(path, head, rest, None, is_named=True)
                     yield JudgedMail(self.classifier, filter(None, found))

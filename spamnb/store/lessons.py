@@ -76,6 +76,12 @@ def starting_with(store: Store, prefix: bytes) -> list[bytes]:
     return [identity for (identity,) in store.execute(query, [prefix, prefix + b"\xff" * 32])]
 
 
+def next_id(store: Store) -> int:
+    """No id is used twice, since a refit reads the store in several steps."""
+    query = "SELECT coalesce(max(seq), 0) FROM main.sqlite_sequence WHERE name = 'lessons'"
+    return int(store.execute(query).fetchone()[0]) + 1
+
+
 def label_counts(store: Store) -> dict[str, int]:
     return dict(store.execute("SELECT label, count(*) FROM lessons GROUP BY label"))
 

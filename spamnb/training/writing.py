@@ -125,16 +125,21 @@ def write_changes(
         "UPDATE lessons SET arrived = ?, sender = ?, rank = ? WHERE id = ?",
         [(text.arrived, text.sender, text.rank, id_) for id_, text in texts.items()],
     )
-    for lesson in changes.new:
-        if text := lesson.text:
-            added = store.execute(
-                "INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?)",
-                (
-                    *(lesson.identity, lesson.label, lesson.origin, lesson.is_correction, run),
-                    *(os.fsencode(lesson.source), text.arrived, text.sender, text.rank),
-                ),
+    store.execute_many("DELETE FROM tokens WHERE id = ?", [[id_] for id_ in texts])
+
+    new = list(enumerate(changes.new, lessons.next_id(store)))
+    store.execute_many(
+        "INSERT INTO lessons VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?)",
+        (
+            (
+                *(id_, lesson.identity, lesson.label, lesson.origin, lesson.is_correction, run),
+                *(os.fsencode(lesson.source), text.arrived, text.sender, text.rank),
             )
-            texts[added.lastrowid or 0] = text
+            for id_, lesson in new
+            if (text := lesson.text)
+        ),
+    )
+    texts |= {id_: lesson.text for id_, lesson in new if lesson.text}
     if texts or any(
         (own.label, own.is_correction) != (was.label, was.is_correction)
         for own, was in ((own, stored[key].standing) for key, own in changes.standings.items())
@@ -146,9 +151,9 @@ def write_changes(
 def write_texts(store: Store, learner: Learner, texts: dict[int, Text], settings: Settings) -> None:
     records = ((id_, learner.record_of(text)) for id_, text in texts.items())
     store.execute_many("REPLACE INTO contents VALUES (?, ?)", records)
-    store.execute_many("DELETE FROM tokens WHERE id = ?", ([id_] for id_ in texts))
     if learner.has_tokens and settings.plain == learner.settings.plain:
         cached: Collection[int] = texts
-        if len(texts) > MOST_FITTED // 10:  # the fit may not use them all
+        if len(texts) > MOST_FITTED // 10 and lessons.next_id(store) > MOST_FITTED:
+            # The fit will not use them all.
             cached = sorted(texts.keys() & chosen(stored_examples(store), settings).ids.tolist())
         token_cache.add(store, ((id_, learner.tokens_of(texts[id_])) for id_ in cached))

@@ -42,6 +42,10 @@ def test_exit_status(sample, spamnb):
     spamnb("classify", "--exit-status", stdin=PRIZE, status=3)
 
 
+def test_a_sender_cannot_turn_the_exit_status_into_an_error(sample):
+    sample("classify", "--exit-status", stdin=mbox([PRIZE, PRIZE]), status=0)
+
+
 def test_too_little_training_calls_nothing_spam(spamnb, tmp_path):
     assert "spamnb train" in spamnb("classify", stdin=PRIZE, status=66).err
     (spam,), (ham,) = mails("spam", 1, 99), mails("ham", 1, 99)
