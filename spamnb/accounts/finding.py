@@ -1,6 +1,7 @@
 """Where a piped mail lies now. A lesson holds until the mail moves, and a pipe names no folder."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -15,7 +16,7 @@ from spamnb.store.database import Store, open_store
 from spamnb.text.reading import identified
 
 MOST_READ = 200  # of the files that are new since the last look, since the user is waiting
-PATIENCE_SECONDS = 0.2
+SEARCH_SECONDS, PATIENCE_SECONDS = 0.5, 0.2
 
 
 def folder_of(model: str, identity: bytes) -> str:
@@ -40,7 +41,10 @@ def folder_of(model: str, identity: bytes) -> str:
 
 def new_files(store: Store, folders: list[str]) -> Iterator[tuple[str, Entry]]:
     """Those that no look has read, from the folder that changed last."""
+    deadline = time.monotonic() + SEARCH_SECONDS
     for folder in sorted(folders, key=last_change, reverse=True):
+        if time.monotonic() > deadline:
+            return
         with store.reading(PATIENCE_SECONDS):
             known = memory.keys_read_in(store, folder)
         yield from ((folder, own) for own in reversed(entries_in(folder)) if own.key not in known)

@@ -44,10 +44,10 @@ class Examples(NamedTuple):
 
 def stored_examples(store: Store) -> Examples:
     query = "SELECT id, identity, label, is_correction, arrived, sender, rank >> 32 > 0, 1"
-    rows = store.execute(f"{query} FROM lessons ORDER BY identity").fetchall()
-    columns: Sequence[Sequence[object]] = list(zip(*rows, strict=True)) or [()] * 8
     types = (np.int64, object, object, bool, float, float, bool, bool)
-    return Examples._make(map(np.array, columns, types))
+    rows = store.execute(f"{query} FROM lessons ORDER BY identity")
+    table = np.fromiter(rows, list(zip(Examples._fields, types, strict=True)))
+    return Examples._make(table[name] for name in Examples._fields)
 
 
 def with_base(own: Examples, base: Examples) -> Examples:

@@ -89,6 +89,7 @@ class Learner:
 
     def __exit__(self, *_: object) -> None:
         self.texts.close()
+        self.lessons, self.other_writes = [], []  # the refit needs the memory
 
     def learn(self, message: bytes | str, label: str) -> None:
         """A correction. Bytes are a mail as it is stored; a string is text alone."""
