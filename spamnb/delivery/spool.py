@@ -14,11 +14,12 @@ MEMORY_BYTES = 1 << 16  # for each mail
 MAX_SPOOLED_BYTES = 6 << 30  # for all together; enough for a check on every connection
 # /tmp is often kept in memory.
 FOLDER = None if "TMPDIR" in os.environ or not os.access("/var/tmp", os.W_OK) else "/var/tmp"
+TURN_BYTES = 1 << 19
 TURNSTILE = threading.Lock()
 
 
 def give_way() -> None:
-    """Threads that take in large mail pass here one by one, after each piece.
+    """Threads that take in large mail pass here one by one, again and again.
 
     However many there are, most are then asleep in this queue. Else hundreds would contend for
     Python's lock, and a small mail would wait for many seconds.
@@ -37,7 +38,7 @@ class Spool:
         """What a verdict never depends on is dropped, unless the mail must be sent back."""
         self.file = SpooledTemporaryFile(MEMORY_BYTES, dir=FOLDER)  # noqa: SIM115
         self.keeps_all = keeps_all
-        self.size = 0
+        self.size = self.since_turn = 0
 
     def __enter__(self) -> Self:
         return self
@@ -49,7 +50,9 @@ class Spool:
             self.file.close()
 
     def write(self, piece: bytes) -> None:
-        if self.size > MEMORY_BYTES:
+        self.since_turn += len(piece)
+        if self.since_turn > TURN_BYTES:
+            self.since_turn = 0
             give_way()
         if not self.keeps_all:
             piece = piece[: MAX_MESSAGE_BYTES - self.size]
