@@ -25,7 +25,7 @@ def main() -> None:
     os.environ["JOBLIB_MULTIPROCESSING"] = "0"  # unused, and it warns where /dev/shm is closed
     gc.set_threshold(50_000)  # imports and batches make many objects, and few cycles
     # Once it has freed a block this large, glibc keeps memory for reuse instead of returning it
-    # after every batch. That saves a fifth of a bulk job in page faults.
+    # after every batch. In page faults, that saves an eighth of the processor time of `classify`.
     bytes(REUSED_BYTES)
     arguments = sys.argv[1:]
     if is_delivery(arguments):
