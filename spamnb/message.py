@@ -28,6 +28,11 @@ class Message(NamedTuple):
     label: str | None = None
 
 
+def is_imap(source: str) -> bool:
+    """Whether it is the address of an account on a server, or of a part of one."""
+    return source[:8].lower().startswith(("imap://", "imaps://"))
+
+
 def is_id(source: str) -> bool:
     """Whether it names a learned message. A file that really has such a name comes first."""
     return source.startswith("id:") and not os.path.lexists(source)

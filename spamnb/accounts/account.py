@@ -1,6 +1,6 @@
 """What spamnb needs of an account. A Maildir and an IMAP server each provide it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from spamnb.errors import UsageError
@@ -11,10 +11,18 @@ from spamnb.sources import roles
 KEYWORDS = {"junk": SPAM, "notjunk": HAM, "nonjunk": HAM}
 
 
+class Login(NamedTuple):
+    """How to get the password of an IMAP account."""
+
+    password_command: str | None = None
+    oauth: bool = False
+
+
 class Folder(NamedTuple):
     name: str  # for people, with "/" between levels
     address: str  # a real path or a URL, which starts with the account's own and a "/"
     role: str  # HAM, or one of those in sources/roles.py
+    is_marked: bool = False  # the server calls it the junk folder
 
 
 class Entry(NamedTuple):
@@ -39,12 +47,16 @@ class Account(Protocol):
     inbox: str  # the address of the folder that `sort` works on
     # Fetching is then costly, so mail is learned in batches, and is not judged twice.
     is_remote: bool
+    is_at_limit: bool  # this look has passed over mail, to keep to the limit on downloads
 
     def folders(self, junk: Sequence[str] = (), excluded: Sequence[str] = ()) -> list[Folder]:
         """`junk` and `excluded` are names that the user gave."""
 
     def entries(self, folder: Folder) -> list[Entry]:
         """The oldest first, as far as that is known."""
+
+    def received_since(self, folder: Folder, moment: float) -> set[bytes] | None:
+        """Keys among which all that mail is. None if only reading the mail can tell."""
 
     def fetch(self, folder: Folder, entries: Sequence[Entry]) -> Iterator[Fetched]:
         """In any order. Mail that has gone, or that is past a limit, is passed over."""
@@ -54,6 +66,12 @@ class Account(Protocol):
 
     def move(self, folder: Folder, entries: Sequence[Entry], target: Folder) -> dict[bytes, str]:
         """What each mail that was moved is now called, by its old key."""
+
+    def stamp(self, address: str) -> Hashable:
+        """A cheap sign of a folder's state. While it stays the same, so do the entries."""
+
+    def wait(self, seconds: float) -> None:
+        """Until the inbox may have changed, or the time is up."""
 
 
 def keyword_among(names: Sequence[str]) -> str:

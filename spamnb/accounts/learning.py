@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 
 from spamnb.accounts import rules
-from spamnb.accounts.account import Account
+from spamnb.accounts.account import Account, Folder
 from spamnb.accounts.memory import Copy, KnownFolder
 from spamnb.accounts.reading import read_copies
 from spamnb.accounts.rules import Word
@@ -32,9 +32,7 @@ def look_at(store: Store, account: Account, junk: Sequence[str], excluded: Seque
             f"{account.address} has no junk folder among: {names};"
             " name it with --junk NAME, or give the top of the account"
         )
-    # All Mail repeats sent mail, drafts and trash, so those are read in order to leave them out.
-    wanted = {*SIDES, *((SENT, DRAFTS, TRASH) if ALL in roles else ())}
-    look.list_folders(own for own in look.copies if look.role_of(own) in wanted)
+    look.list_folders(folder.address for folder in folders_to_list(look.folders.values()))
     for address, copies in look.copies.items():
         if address not in look.listed:
             look.note_gone(list(copies.values()))
@@ -42,6 +40,16 @@ def look_at(store: Store, account: Account, junk: Sequence[str], excluded: Seque
             known = look.known.get(address, KnownFolder())
             look.note_folder(address, known._replace(role=look.role_of(address)))
     return look
+
+
+def folders_to_list(folders: Collection[Folder]) -> list[Folder]:
+    """All Mail repeats sent mail, drafts and trash, so those are read in order to leave them out.
+
+    It is listed first, so that a mail that arrives meanwhile is never seen there alone.
+    """
+    repeating = [folder for folder in folders if folder.role == ALL]
+    wanted = {*SIDES, *((SENT, DRAFTS, TRASH) if repeating else ())} - {ALL}
+    return repeating + [folder for folder in folders if folder.role in wanted]
 
 
 def unread_copies(look: Look) -> list[Copy]:

@@ -4,7 +4,8 @@ import os
 import re
 import socket
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from itertools import count
 
 from spamnb.accounts.account import Entry, Fetched, Folder, check_named_folders, keyword_among
@@ -16,10 +17,12 @@ from spamnb.sources.reader import Reader
 
 SIZES = re.compile(r",[SW]=\d+")
 MOVES = count(1)
+POLL_SECONDS = 0.5
+COARSEST_CLOCK_SECONDS = 2
 
 
 class Maildir:
-    is_remote = False
+    is_remote = is_at_limit = False
 
     def __init__(self, top: str, reader: Reader, inbox: str = "", others: Sequence[str] = ()):
         """`others` are Maildirs that count as its folders, wherever they lie."""
@@ -27,16 +30,21 @@ class Maildir:
             raise MissingError(f"{top} is not a folder; name the top of a Maildir account")
         # Files are opened by the path as given, so that root takes the rights of its first owner.
         self.top, self.address, self.reader = top, os.path.realpath(top), reader
-        by_name = maildir.folders(top)
-        if not by_name:
-            raise UsageError(f"{top} holds no Maildir; name a folder that has cur/ and new/ in it")
-        self.names = {os.path.realpath(path): name for name, path in by_name.items()}
-        self.paths = {os.path.realpath(path): path for path in by_name.values()}
-        for path in others:
-            self.paths.setdefault(os.path.realpath(path), path)
-            self.names.setdefault(os.path.realpath(path), path)
+        self.others, self.are_folders_fresh = others, True
+        self.find_folders()
         inboxes = [own for own, name in self.names.items() if name.upper() == maildir.INBOX]
         self.inbox = os.path.realpath(inbox) if inbox else next(iter(inboxes), "")
+
+    def find_folders(self) -> None:
+        by_name = maildir.folders(self.top)
+        if not by_name:
+            fix = "name a folder that has cur/ and new/ in it"
+            raise UsageError(f"{self.top} holds no Maildir; {fix}")
+        self.names = {os.path.realpath(path): name for name, path in by_name.items()}
+        self.paths = {os.path.realpath(path): path for path in by_name.values()}
+        for path in self.others:
+            self.paths.setdefault(os.path.realpath(path), path)
+            self.names.setdefault(os.path.realpath(path), path)
 
     @classmethod
     def around(cls, given: str, reader: Reader, others: Sequence[str] = ()) -> "Maildir":
@@ -56,6 +64,9 @@ class Maildir:
         return cls(parent if is_subfolder or is_beside_junk else given, reader, given, others)
 
     def folders(self, junk: Sequence[str] = (), excluded: Sequence[str] = ()) -> list[Folder]:
+        if not self.are_folders_fresh:
+            self.find_folders()
+        self.are_folders_fresh = False
         check_named_folders(self.top, list(self.names.values()), [*junk, *excluded])
         return [
             Folder(name, address, roles.role_of(name, junk, excluded) or HAM)
@@ -64,6 +75,20 @@ class Maildir:
 
     def entries(self, folder: Folder) -> list[Entry]:
         return entries_in(self.paths[folder.address])
+
+    def received_since(self, folder: Folder, moment: float) -> None:
+        """A file's time may be anything."""
+
+    def stamp(self, address: str) -> Hashable:
+        """A second change can get the same time as the first, so a time counts again once old."""
+        times = []
+        for name in ("cur", "new"):
+            with suppress(FileNotFoundError):
+                times.append(os.stat(os.path.join(self.paths.get(address, address), name)).st_ctime)
+        return tuple((own, time.time() > own + COARSEST_CLOCK_SECONDS) for own in times)
+
+    def wait(self, seconds: float) -> None:
+        time.sleep(min(seconds, POLL_SECONDS))
 
     def fetch(self, folder: Folder, entries: Sequence[Entry]) -> Iterator[Fetched]:
         for entry in entries:

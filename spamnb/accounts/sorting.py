@@ -23,6 +23,7 @@ from spamnb.store.database import Store, open_store
 from spamnb.store.paths import accounts_lock
 
 CLOCKS_DIFFER_SECONDS = 86400
+OLDER = "older"  # in place of a verdict: the mail was there when `watch` first started
 
 
 class Sorting(NamedTuple):
@@ -51,7 +52,9 @@ def sort_inbox(
     """In a dry run, the mail that would be moved, where it lies."""
     with accounts_lock(model, asked.dry_run), open_store(model) as store:
         folders = account.folders(asked.junk, asked.excluded)
-        junk = junk_folder(account, folders, asked.to)
+        junk = junk_folder(account, folders, asked.to, asked.junk)
+        if not asked.dry_run:
+            account.check_moving(junk)
         look = Look(store, account, with_roles_of_last_train(store, folders))
         targets = {SPAM: claim_for_junk(look, junk, note)}
         if asked.unsure_to:
@@ -60,7 +63,8 @@ def sort_inbox(
         look.list_folders([account.inbox])
         unread = [copy for copy in look.listed[account.inbox] if is_untouched_by_user(copy)]
         recent = arrived_while_watched(look, unread) if asked.is_watching else unread
-        results = judged(look, recent, classifier, targets)
+        is_idle = classifier.caveat() and (account.is_remote or asked.is_watching)
+        results = {} if is_idle else judged(look, recent, classifier, targets, asked.is_watching)
         chosen = {
             copy: targets[result.verdict]
             for copy, result in results.items()
@@ -72,6 +76,14 @@ def sort_inbox(
         else:
             moved = move_and_record(look, chosen, results, "watch" if asked.is_watching else "sort")
         return Sorted(moved, len(unread) - len(recent))
+
+
+def check_targets(account: Account, asked: Sorting) -> None:
+    """Raise what `sort_inbox` would, before there is a store."""
+    folders = account.folders(asked.junk, asked.excluded)
+    account.check_moving(junk_folder(account, folders, asked.to, asked.junk))
+    if asked.unsure_to:
+        folder_called(account, folders, asked.unsure_to)
 
 
 def with_roles_of_last_train(store: Store, folders: list[Folder]) -> list[Folder]:
@@ -96,28 +108,48 @@ def arrived_while_watched(look: Look, copies: list[Copy]) -> list[Copy]:
     if known.watched_from_look is None:
         start = known._replace(watched_from_look=look.number, watched_from_time=look.now)
         look.note_folder(look.account.inbox, start)
+        for copy in copies:  # a copy hands its verdict on, should the server number it anew
+            copy.verdict = OLDER
+        look.changed.update(copies)
         return []
-    return [copy for copy in copies if copy.appeared > known.watched_from_look]
+    return [
+        copy
+        for copy in copies
+        if copy.appeared > known.watched_from_look and (not copy.identity or is_recent(look, copy))
+    ]
 
 
 def is_recent(look: Look, copy: Copy) -> bool:
     """Old mail appears anew when a server renumbers it or a sync begins, so its date counts too."""
     start = look.known[copy.folder].watched_from_time or 0
-    return copy.dated >= start - CLOCKS_DIFFER_SECONDS
+    return copy.verdict != OLDER and copy.dated >= start - CLOCKS_DIFFER_SECONDS
 
 
 def judged(
-    look: Look, copies: list[Copy], classifier: Classifier, targets: dict[str, str]
+    look: Look,
+    copies: list[Copy],
+    classifier: Classifier,
+    targets: dict[str, str],
+    is_watching: bool,
 ) -> dict[Copy, Result]:
-    if look.account.is_remote:  # a verdict that moves nothing is not worth a second download
-        copies = [copy for copy in copies if not copy.verdict or copy.verdict in targets]
-        copies = [copy for copy in copies if not copy.identity or may_sort(look, copy)]
+    """On a server and in `watch`, a verdict that moves nothing is kept, and the mail is not read
+    again. Only `sort` gives unsure mail another try, once the model has changed."""
+    keeps_verdicts = look.account.is_remote or is_watching
+    unsure_now = f"{UNSURE} {classifier.model.revision}"
+
+    def is_settled(copy: Copy) -> bool:
+        if copy.verdict.startswith(UNSURE) and UNSURE not in targets:
+            return is_watching or copy.verdict == unsure_now
+        return copy.verdict == HAM or bool(copy.identity and not may_sort(look, copy))
+
+    copies = [copy for copy in copies if not (keeps_verdicts and is_settled(copy))]
     results: dict[Copy, Result] = {}
     for read, batch in read_copies(look, copies, lambda own, _: classifier.classify_batch(own)):
         results.update(zip(read, batch, strict=True))
-    for copy, result in results.items():
-        if look.account.is_remote and copy.verdict != result.verdict and not classifier.caveat():
-            copy.verdict = result.verdict
+    for copy, result in results.items() if keeps_verdicts else ():
+        verdict = unsure_now if result.verdict == UNSURE else result.verdict
+        if copy.verdict != verdict and not (is_watching and copy.verdict == OLDER):
+            copy.verdict = verdict
             look.changed.add(copy)
     return results
 

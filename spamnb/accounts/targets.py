@@ -1,7 +1,7 @@
 """The folders that `sort` moves mail to: finding them, and taking them for that purpose."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from spamnb.accounts.account import Account, Folder
 from spamnb.accounts.memory import KnownFolder
@@ -13,15 +13,23 @@ from spamnb.message import HAM
 from spamnb.sources import maildir, roles
 
 
-def junk_folder(account: Account, folders: list[Folder], to: str | None) -> Folder:
-    junk = folder_called(account, folders, to) if to else only_junk_folder(account, folders)
+def junk_folder(
+    account: Account, folders: list[Folder], to: str | None, named: Sequence[str]
+) -> Folder:
+    """`named` are the names that were given with --junk."""
+    junk = folder_called(account, folders, to) if to else only_junk_folder(account, folders, named)
     if junk.address == account.inbox:
         raise UsageError(f"{junk.address} is the junk folder itself; name the inbox")
     return junk
 
 
-def only_junk_folder(account: Account, folders: list[Folder]) -> Folder:
+def only_junk_folder(account: Account, folders: list[Folder], named: Sequence[str]) -> Folder:
     found = [folder for folder in folders if folder.role == roles.JUNK]
+    for preferred in (
+        [own for own in found if any(roles.is_called(own.name, name) for name in named)],
+        [own for own in found if own.is_marked],
+    ):
+        found = preferred or found
     return only_one(account, folders, found, "junk folder", "--to")
 
 

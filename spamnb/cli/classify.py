@@ -23,6 +23,7 @@ from spamnb.store.paths import model_path
 @click.option("--passthrough", is_flag=True, help="Copy the mail, adding an X-Spamnb header.")
 @options.files_from
 @options.columns
+@options.login
 def classify(
     sources: tuple[str, ...],
     model: str | None,
@@ -38,6 +39,8 @@ def classify(
     files_from: tuple[str, ...],
     text_column: str | None,
     label_column: str | None,
+    password_command: str | None,
+    oauth: bool,
 ) -> int | Classifier:
     """Print the verdict, probability of spam and source of each message.
 
@@ -62,14 +65,13 @@ def classify(
     from spamnb.cli import results
     from spamnb.cli.output import Failures
     from spamnb.jobs.judging import Judging
-    from spamnb.sources.reader import Reader
     from spamnb.tables import ColumnChoice
 
     classifier = Classifier(model_or_base(model, base), spam_threshold, ham_threshold)
     if caveat := classifier.caveat():
         note(caveat)
     failures, columns = Failures(), ColumnChoice(text_column, label_column)
-    reader = Reader(note, failures)
+    reader = options.reader_of_sources(failures, password_command, oauth)
     judging = Judging(classifier, model_path(model), reader, columns, as_csv, exit_status)
     kind = results.JsonWriter if as_json else results.CsvWriter if as_csv else results.TextWriter
     writer = kind(only and results.verdict_called(only, classifier))

@@ -13,7 +13,6 @@ from spamnb.cli.output import Failures
 from spamnb.cli.results import as_dict
 from spamnb.jobs.judging import Judging
 from spamnb.notes import note
-from spamnb.sources.reader import Reader
 from spamnb.store.paths import model_path
 from spamnb.tables import ColumnChoice
 
@@ -28,6 +27,7 @@ from spamnb.tables import ColumnChoice
 @options.thresholds
 @options.files_from
 @options.columns
+@options.login
 def explain(
     sources: tuple[str, ...],
     model: str | None,
@@ -38,6 +38,8 @@ def explain(
     files_from: tuple[str, ...],
     text_column: str | None,
     label_column: str | None,
+    password_command: str | None,
+    oauth: bool,
 ) -> int:
     """Show what pushed each verdict one way or the other.
 
@@ -52,7 +54,8 @@ def explain(
     if caveat := classifier.caveat():
         note(caveat)
     failures, columns = Failures(), ColumnChoice(text_column, label_column)
-    judging = Judging(classifier, model_path(model), Reader(note, failures), columns)
+    reader = options.reader_of_sources(failures, password_command, oauth)
+    judging = Judging(classifier, model_path(model), reader, columns)
     for run in judging.runs(options.sources_among(sources, files_from)):
         with judging.reader.going_on():
             sys.stdout.writelines(run.explained(json_line if as_json else viewer(top)))

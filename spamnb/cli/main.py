@@ -12,7 +12,7 @@ from spamnb import __version__
 from spamnb.errors import SpamnbError, UsageError, from_os_error
 from spamnb.notes import note
 
-COMMANDS = ("train", "classify", "explain", "evaluate", "review", "undo", "info", "sort", "serve")
+COMMANDS = "train classify explain evaluate review undo info sort watch serve".split()
 BOGOFILTER_ERROR = 3
 INTERRUPTED, PIPE_CLOSED = 130, 141
 

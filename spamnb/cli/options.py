@@ -5,13 +5,16 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from spamnb.bayes.settings import FEATURE_KINDS, TEXT_KINDS, NewSettings
 from spamnb.notes import note
 from spamnb.rights import check_listed, open_as_owner
+
+if TYPE_CHECKING:
+    from spamnb.sources.reader import Reader
 
 Decorator = Callable[[Callable[..., Any]], Any]
 
@@ -119,6 +122,17 @@ def sources_among(named: tuple[str, ...], listings: tuple[str, ...]) -> Iterable
     if os.isatty(0):
         note("reading standard input; end it with Ctrl-D, or name a file")
     return ["-"]
+
+
+def reader_of_sources(fail: Callable[[Any], None], command: str | None, oauth: bool) -> "Reader":
+    """For `classify` and `explain`. Its connections to servers end with the command."""
+    from spamnb.accounts.account import Login
+    from spamnb.accounts.opening import reading_servers
+    from spamnb.sources.reader import Reader
+
+    reader = Reader(note, fail)
+    click.get_current_context().with_resource(reading_servers(reader, Login(command, oauth)))
+    return reader
 
 
 def paths_in(listing: str) -> Iterator[str]:

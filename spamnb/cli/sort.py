@@ -2,7 +2,8 @@
 
 import click
 
-from spamnb.accounts.opening import Login, open_account
+from spamnb.accounts.account import Login
+from spamnb.accounts.opening import open_account
 from spamnb.accounts.sorting import Sorting, sort_inbox
 from spamnb.classifying.opening import spam_filter_at
 from spamnb.cli import options
@@ -40,7 +41,8 @@ def sort(
     """
     path, failures = model_path(model, to_write=True), Failures()
     targets = list(filter(None, (to, unsure_to)))
-    with open_account(account, Reader(note, failures), login, targets, to_sort=True) as opened:
+    reader, counted_at = Reader(note, failures), None if dry_run else path
+    with open_account(account, reader, login, counted_at, targets, to_sort=True) as opened:
         classifier = spam_filter_at(path, note, must_exist=True)
         done = sort_inbox(path, opened, classifier, Sorting(to, unsure_to, dry_run), note)
     writer = TextWriter(shows_mail=True)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import click
 
-from spamnb.accounts.opening import Login
+from spamnb.accounts.account import Login
 from spamnb.cli import options
 from spamnb.cli.output import Failures
 from spamnb.errors import UsageError

@@ -12,7 +12,7 @@ from spamnb.bayes.verdicts import Result
 from spamnb.classifying.classifier import Classifier
 from spamnb.classifying.explanation import Explanation
 from spamnb.errors import DataError, MissingError
-from spamnb.message import Message, is_id
+from spamnb.message import Message, is_id, is_imap
 from spamnb.parallel import batches, in_parallel
 from spamnb.sources.compressed import Readable
 from spamnb.sources.files import (
@@ -92,6 +92,8 @@ class Judging(NamedTuple):
     def way_to_read(self, path: str) -> Callable[[Iterable[str]], Iterator[Judged]]:
         if is_id(path):
             return self.lessons
+        if is_imap(path):
+            return self.mail
         if path == STDIN or is_table(path, self.expected_columns):
             return self.tables
         may_be_table = self.keeps_cells or address_of(path).number is not None

@@ -5,6 +5,8 @@ from contextlib import ExitStack
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
+from spamnb.accounts.account import Login
+from spamnb.accounts.opening import open_server, reading_servers
 from spamnb.bayes.settings import NewSettings, Settings
 from spamnb.errors import DataError, MissingError, UsageError
 from spamnb.message import HAM, SPAM, Message, is_id
@@ -56,13 +58,15 @@ class Given(NamedTuple):
     def accounts(self) -> list[str]:
         return [*self.maildir, *self.imap]
 
+    @property
+    def login(self) -> Login:
+        return Login(self.password_command, self.oauth)
+
     def scan(self, expire_days: float | None = None) -> "Scan":
-        from spamnb.accounts.opening import Login
         from spamnb.jobs.scanning import Scan
 
         since = self.since.timestamp() if self.since else None
-        login = Login(self.password_command, self.oauth)
-        return Scan(self.junk, self.exclude, since, expire_days, login)
+        return Scan(self.junk, self.exclude, since, expire_days, self.login)
 
 
 class Trained(NamedTuple):
@@ -84,27 +88,33 @@ def train(
     defer: bool = False,
     dry_run: bool = False,
 ) -> Trained:
-    # A server is learned in batches of its own, unless nothing is to be stored.
-    servers = [] if dry_run else list(given.imap)
-    accounts = given.maildir if servers else given.accounts
-    folders: list[FolderCount] = []
-    with ExitStack() as held, gathering(model, new, defer, reader.note, progress) as learner:
-        gather_messages(learner, given, forget, reader)
-        learner.is_routine = not (given.names_messages or forget or new.given)
-        if accounts:
-            from spamnb.jobs.scanning import gather_accounts
+    with ExitStack() as connected:
+        # A server is learned in batches of its own, unless nothing is to be stored. Logging in
+        # comes first, so that a wrong password changes nothing.
+        servers = [
+            connected.enter_context(open_server(address, reader, given.login, model))
+            for address in ([] if dry_run else given.imap)
+        ]
+        accounts = given.maildir if servers else given.accounts
+        folders: list[FolderCount] = []
+        with ExitStack() as held, gathering(model, new, defer, reader.note, progress) as learner:
+            gather_messages(learner, given, forget, reader)
+            learner.is_routine = not (given.names_messages or forget or new.given)
+            if accounts:
+                from spamnb.jobs.scanning import gather_accounts
+
+                scan = given.scan(expire_days)
+                folders = gather_accounts(learner, accounts, scan, reader, held, dry_run)
+            if servers and learner.is_routine and not accounts:
+                report = Report()
+            else:
+                learner.may_learn_nothing = bool(servers)
+                report = store_run(learner, defer, dry_run)
+        for server in servers:
+            from spamnb.jobs.scanning import scan_server
 
             scan = given.scan(expire_days)
-            folders = gather_accounts(learner, accounts, scan, reader, held, dry_run)
-        if servers and learner.is_routine and not accounts:
-            report = Report()
-        else:
-            learner.may_learn_nothing = bool(servers)
-            report = store_run(learner, defer, dry_run)
-    for address in servers:
-        from spamnb.jobs.scanning import scan_server
-
-        folders += scan_server(model, address, given.scan(expire_days), reader, progress, report)
+            folders += scan_server(model, server, scan, reader.note, progress, report, defer)
     fitted = None if defer or dry_run else refit_any(model, learner.settings.reads_features)
     return Trained(report, folders, learner.settings, fitted, learner.doubted_before)
 
@@ -132,9 +142,11 @@ def gather_messages(learner: Learner, given: Given, forget: Sequence[str], reade
     learner.since = given.since.timestamp() if given.since else None
 
     tables: list[tuple[Table, str | None]] = []
-    learner.lessons += learner.read(mail_in(sources, learned, given.attached, tables))
-    note_forwarded_mail(learner, given)
-    learner.lessons += learner.read_to_forget(mail_in(sources, forgotten, given.attached, tables))
+    with reading_servers(reader, given.login):
+        learner.lessons += learner.read(mail_in(sources, learned, given.attached, tables))
+        note_forwarded_mail(learner, given)
+        unwanted = mail_in(sources, forgotten, given.attached, tables)
+        learner.lessons += learner.read_to_forget(unwanted)
     for source in learned + forgotten:
         if is_id(source.path):
             gather_by_id(learner, source, reader)

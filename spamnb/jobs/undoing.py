@@ -1,8 +1,10 @@
 """`undo`: take back one run's labels, settings and moves."""
 
 from collections import Counter
+from contextlib import ExitStack
 
-from spamnb.accounts.opening import Login, open_account
+from spamnb.accounts.account import Login
+from spamnb.accounts.opening import open_account
 from spamnb.accounts.undoing import move_back, moves_of
 from spamnb.bayes.settings import NewSettings
 from spamnb.errors import MissingError, UsageError
@@ -31,13 +33,16 @@ def recent_runs(model: str) -> list[Run]:
 def undo(model: str, number: int | None, login: Login, reader: Reader) -> tuple[Run, Counter[str]]:
     """The run, and what was done to take it back."""
     run, done = run_to_undo(recent_runs(model), number), Counter[str]()
-    with accounts_lock(model), open_store(model) as store:
+    with ExitStack() as held, open_store(model) as store:
         with store.reading():
             moves = moves_of(store, run.number)
         if moves:
             folders = sorted({folder for move in moves for folder in (move.source, move.target)})
-            with open_account(run.details["account"], reader, login, others=folders) as account:
-                done["moved back"] = move_back(store, account, moves)
+            address = run.details["account"]
+            account = held.enter_context(open_account(address, reader, login, model, folders))
+        held.enter_context(accounts_lock(model))  # only now, since a password may be asked for
+        if moves:
+            done["moved back"] = move_back(store, account, moves)
             done["left where they are now"] = len(moves) - done["moved back"]
         if not reader.failures:  # else it can be tried again
             with store.writing():

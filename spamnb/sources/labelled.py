@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from spamnb.charsets import decode
 from spamnb.errors import UsageError
-from spamnb.message import HAM, SPAM, Message
+from spamnb.message import HAM, SPAM, Message, is_imap
 from spamnb.rights import check_listed
 from spamnb.sources import files, maildir, takeout
 from spamnb.sources.compressed import Readable, Rejoined
@@ -54,7 +54,12 @@ class Sources(NamedTuple):
 
     def read(self, source: str, label: str | None, real: set[str]) -> Iterator[Item]:
         path, number = address_of(source)
-        if label is None and path != STDIN and os.path.isdir(path):
+        if is_imap(source):
+            if label is None:  # the address is not repeated, since it may hold a password
+                fix = "put --imap before an account, and --spam or --ham before a folder"
+                raise UsageError(f"an IMAP address has no labels; {fix}")
+            yield from self.reader.messages(source, label)
+        elif label is None and path != STDIN and os.path.isdir(path):
             yield from self.labelled_folder(path, real)
         elif label is None or is_table(source, self.column_names):
             with open_bytes(path) as file:

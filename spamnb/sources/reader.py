@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 from spamnb.errors import DataError, MissingError, SpamnbError, from_os_error
-from spamnb.message import MAX_MESSAGE_BYTES, Message
+from spamnb.message import MAX_MESSAGE_BYTES, Message, is_imap
 from spamnb.sources import files, folders, maildir
 from spamnb.sources.not_mail import ClosedStoreError, NotMailError
 from spamnb.sources.opening import STDIN, OpenFolder, address_of
@@ -40,12 +40,17 @@ class Reader:
         self.skipped: Counter[str] = Counter()
         self.failures = 0
         self.closed_folders: set[str] = set()
+        # It reads an IMAP address under a label. accounts/opening.py sets it.
+        self.from_server: Callable[[str, str | None], Iterator[Message]] | None = None
         self.opened = lru_cache(FOLDERS_HELD_OPEN)(opened)
 
     def messages(
         self, source: str, label: str | None = None, others: Collection[str] = ()
     ) -> Iterator[Message]:
         """`others` are the real paths of sources that are read on their own."""
+        if self.from_server and is_imap(source):
+            yield from self.from_server(source, label)
+            return
         path, number = address_of(source)
         if number is not None:
             yield from self.one_of(path, number, label)

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import spamnb as api
+from spamnb.accounts.account import Login
 from spamnb.accounts.maildir import Maildir
-from spamnb.accounts.opening import Login
 from spamnb.accounts.sorting import Sorting, sort_inbox
 from spamnb.bayes.settings import NewSettings
 from spamnb.errors import MissingError
