@@ -1,32 +1,20 @@
 """Bytes to text."""
 
 import codecs
+import sys
 from functools import lru_cache
 
-from chardetng_py import detect
-
-# Senders name the smaller set and write in the larger one, so mail clients read the larger.
-SUPERSETS = {
-    "iso8859-1": "cp1252",
-    "iso8859-9": "cp1254",
-    "tis-620": "cp874",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "euc_kr": "cp949",
-    "shift_jis": "cp932",
-    "big5": "cp950",
-}
-MAIL_NAMES = {"windows-874": "cp874", "iso-8859-8-i": "iso8859-8", "windows-31j": "cp932"}
-# ASCII says nothing of 8-bit bytes. The rest are Python's own, and some are quadratic.
-NO_INFORMATION = {"ascii", "idna", "punycode", "undefined", "unicode-escape", "raw-unicode-escape"}
-NO_INFORMATION |= {"iso2022_jp_2"}
+# Mail has some sets that the web has dropped. Python's other codecs are not for mail: some of
+# them raise, and some are quadratic.
+ONLY_IN_MAIL = (
+    "utf-7 utf-32 iso-2022-kr hz-gb-2312 cp437 cp850 cp852 cp874 cp932 cp949 cp950".split()
+)
 IS_TELLING = bytes(byte > 127 or byte == 0x1B for byte in range(256))
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-WESTERN = b"fr"  # a hint for close calls only: without it, "£100" reads as Polish "Ł100"
 
 
 def decode(data: bytes, declared: str = "") -> str:
-    """The text in its declared character set, or else in the one that chardetng sees."""
+    """The text in its declared character set, or else in the one that it seems to be in."""
     return data.decode(codec_named(declared) or codec_of(data), "replace")
 
 
@@ -48,7 +36,19 @@ def codec_of(data: bytes, sample_bytes: int = 1000) -> str:
     # The detector is slow, so it gets a sample: from the first byte that tells it anything.
     start = data.translate(IS_TELLING).find(1)
     sample = data[max(start - 20, 0) : data.find(b"\n", start + sample_bytes) + 1 or None]
-    return codec_named(detect(sample, allow_utf8=True, tld=WESTERN)) or "cp1252"
+    return codec_named(detected(sample)) or "cp1252"
+
+
+def detected(sample: bytes) -> str:
+    """chardetng is the better and the faster, but has no wheel past Python 3.14."""
+    if sys.version_info >= (3, 15):
+        from chardet import EncodingEra, detect
+
+        return detect(sample, encoding_era=EncodingEra.MODERN_WEB)["encoding"] or ""
+    from chardetng_py import detect
+
+    # The hint is for close calls only: without it, "£100" reads as Polish "Ł100".
+    return str(detect(sample, allow_utf8=True, tld=b"fr"))
 
 
 def is_plain_ascii(data: bytes) -> bool:
@@ -63,10 +63,15 @@ def encode(text: str) -> bytes:
 
 @lru_cache(256)
 def codec_named(label: str) -> str | None:
-    label = label.lower().removeprefix("x-")  # as in x-gbk, from before a name was registered
-    try:
-        name = codecs.lookup(MAIL_NAMES.get(label, label)).name
-        b"a".decode(name, "replace")  # refuses codecs that are not for text, such as zlib
-    except (LookupError, ValueError):
+    """By the WHATWG's labels, which read the larger set that senders use for the one they name."""
+    label = label.lower()
+    if label in ("", "us-ascii", "ascii") or not label.isascii():  # ASCII says nothing of 8 bits
         return None
-    return None if name in NO_INFORMATION else SUPERSETS.get(name, name)
+    if label in ("utf-8", "utf-16", *ONLY_IN_MAIL):
+        return label
+    from webencodings import lookup  # most deliveries never need the import
+
+    found = lookup(label) or lookup(label.replace("_", "-"))
+    if not found or found.name in ("replacement", "x-user-defined"):
+        return None
+    return "gb18030" if found.name == "gbk" else str(found.codec_info.name)  # as the WHATWG says

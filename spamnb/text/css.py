@@ -1,126 +1,186 @@
-"""What CSS says about hiding: one style's effect, and a sheet's simple rules."""
+"""What a CSS style says about whether an element can be seen.
+
+A style is kept as text, cut down to the declarations that matter here. The cascade is then a
+matter of joining styles, weakest first: the last word on each property holds, unless an earlier
+one is !important. Pages repeat their styles, so each is parsed once.
+"""
 
 import re
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
-from spamnb.text.markup import RENAMED
+from spamnb.text.colors import CLEAR, UNKNOWN, Color, blends, color_of
 
-MAX_HIDING_SELECTORS = 50
-MAX_STYLE_CHARACTERS = 2000
+MAX_CACHED_CHARACTERS = 1000
+LEAST_FONT_PIXELS = 3
+LEAST_OPACITY = 0.1
+OFF_SCREEN_PIXELS = 900
 BOX_DISPLAYS = ("block", "inline-block", "flex", "inline-flex", "grid")
+OFFSETS = ("left", "top", "right", "margin-left", "margin-top", "text-indent")
+SIZES = ("width", "height")
+MOVES = {"position", *OFFSETS}
 
-# The "}" that an unconditional @media leaves behind closes nothing, and does no harm.
-NOISE = re.compile(
-    r"/\*.*?(?:\*/|\Z)|<!--|-->|@(?:charset|import)[^;{]{0,500};"
-    r"|@media (?:only )?(?:screen|all)\s{0,9}\{",
-    re.DOTALL,
-)
-ZERO = re.compile(r"0*\.?0+[a-z%]*")
-UNREADABLE = re.compile(r"(?:^| )(?:0*\.?0+[a-z%]*|(?:0?\.\d+|1)p[xt])(?:[/ ]|$)")
-RELATIVE = re.compile(r"[\d.]+(?:em|%)|inherit|")
-# A quick test that most styles fail: a property's last letters, and the start of a hiding value.
-MAY_HIDE = re.compile(
-    r":(?:(?<=[yY\s/]:)|(?<=[zZ][eE]:|[nN][tT]:)|(?<=[hH][tT]:|[tT][hH]:)(?!\s*1))"
-    r"\s*(?:[0./]|1[pP]|[nN][oO][nNrR]|[hH][iI]|[cC][oO][lL])"
-)
-SIMPLE_SELECTOR = re.compile(r"([a-z]*)([.#][a-z_][\w-]*)", re.ASCII | re.IGNORECASE)
-SETS_SIZE = re.compile(r"font(?:-size)?\s{0,9}:")
-WHOLE_TAG = re.compile(r"(?<![\w.#-])([a-z]\w{0,9}|\*)\s{0,9}[,{]")
+PROPERTIES = set(
+    "color background background-color background-image font font-size display visibility opacity"
+    " overflow float position clip clip-path transform unicode-bidi direction max-width"
+    " max-height".split()
+) | {*OFFSETS, *SIZES}
+LENGTH = re.compile(r"(-?(?:\d++(?:\.\d*+)?|\.\d++))([a-z%]*+)")
+PIXELS = {"pt": 4 / 3, "em": 16, "rem": 16, "%": 9, "vw": 9, "vh": 9, "in": 96, "cm": 38, "mm": 4}
+NO_AREA = "rect(0,0,0,0) rect(0000) rect(1,1,1,1) rect(1111) scale(0) circle(0) inset(50%)".split()
 
 
-class Effect(NamedTuple):
-    """Each is True if the style hides in that way, False if it shows, and None if it is silent."""
+class Look(NamedTuple):
+    """How an element looks. What its children inherit is None if it is as its parent's."""
 
-    is_gone: bool | None = None  # with all that is in it
-    is_forced: bool | None = None  # likewise, whatever an ordinary `display` says
-    is_clipped: bool | None = None  # likewise, if it is a box
-    is_invisible: bool | None = None  # these two are inherited, and a child can undo them
     is_tiny: bool | None = None
+    is_invisible: bool | None = None
+    is_off_screen: bool | None = None
+    color: Color | None = None
+    ground: Color | None = None
+    # These are its own, and hold for all that is in it.
+    is_gone: bool = False
+    is_clipped: bool = False  # gone, if it is a box
+    is_reversed: bool = False  # shown from right to left, letter by letter
 
-    def overridden(self, by: "Effect") -> "Effect":
-        return Effect(*[old if new is None else new for old, new in zip(self, by, strict=True)])
+    def within(self, parent: "Look") -> "Look":
+        return Look(
+            parent.is_tiny if self.is_tiny is None else self.is_tiny,
+            parent.is_invisible if self.is_invisible is None else self.is_invisible,
+            parent.is_off_screen if self.is_off_screen is None else self.is_off_screen,
+            self.color or parent.color,
+            self.ground or parent.ground,
+        )
+
+    @property
+    def hides_text(self) -> bool:
+        if self.is_tiny or self.is_invisible or self.is_off_screen:
+            return True
+        return bool(self.color and blends(self.color, self.ground or UNKNOWN))
+
+    @property
+    def is_suspicious(self) -> bool:
+        return self.is_gone or self.is_clipped or self.is_reversed or self.hides_text
 
 
-def effect_of(style: str) -> Effect:
-    if len(style) > MAX_STYLE_CHARACTERS:
-        style = " ".join(style.split())[-MAX_STYLE_CHARACTERS:]
-    return short_effect(style)
+def what_matters(style: str) -> str:
+    """The declarations that bear on what is seen: "padding:0; COLOR: red" gives "color:red;"."""
+    return (cut_down if len(style) > MAX_CACHED_CHARACTERS else cached_cut_down)(style)
+
+
+def cut_down(style: str) -> str:
+    latest = {}
+    for declaration in without_comments(style).lower().split(";"):
+        name, _, value = declaration.partition(":")
+        if (name := name.strip()) in PROPERTIES and (value := value.strip()[:100]):
+            latest[name, "!" in value] = f"{name}:{value};"
+            # An ordinary size is left out, and makes many styles the same.
+            if name in SIZES and value[0] in "123456789a" and not value.startswith("1p"):
+                del latest[name, "!" in value]
+    return "".join(latest.values())
+
+
+cached_cut_down = lru_cache(4096)(cut_down)
+
+
+def without_comments(text: str) -> str:
+    return re.sub(r"(?s)/\*.*?(?:\*/|\Z)", "", text) if "/*" in text else text
 
 
 @lru_cache(4096)
-def short_effect(style: str) -> Effect:
-    said: dict[str, str] = {}  # the last word on each property holds
-    important_display = None
-    for declaration in (NOISE.sub("", style) if "/*" in style else style).lower().split(";"):
-        name, _, value = declaration.partition(":")
-        name = name.strip().removeprefix("max-").replace("font-size", "font")
-        if not (name in ("width", "height") and ZERO.fullmatch(said.get(name, ""))):
-            said[name] = value.partition("!")[0].strip()
-        if name == "display" and "!" in value:
-            important_display = said[name]
+def look_of(style: str) -> Look:
+    """`style` has been through `what_matters`."""
+    said = values_in(style)
+    display, position = said.get("display"), said.get("position")
     # With only one side at zero, text spills out of the box unless that is forbidden.
-    zero_sides = sum(bool(ZERO.fullmatch(said.get(side, ""))) for side in ("width", "height"))
-    is_clipped = zero_sides >= (1 if said.get("overflow") == "hidden" else 2)
-    display, size = said.get("display"), said.get("font", "")
-    is_lifted = said.get("float") in ("left", "right") or said.get("position") == "absolute"
-    is_box = display in BOX_DISPLAYS or is_lifted
-    is_forced = important_display == "none" or bool(ZERO.fullmatch(said.get("opacity", "")))
-    return Effect(
-        True if display == "none" or (is_clipped and is_box) else False if display else None,
-        is_forced if important_display or "opacity" in said else None,
-        (is_clipped and not display) or None,
-        said["visibility"] in ("hidden", "collapse") if "visibility" in said else None,
-        None if RELATIVE.fullmatch(size) else bool(UNREADABLE.search(size)),
+    flat_sides = 0
+    if "width" in style or "height" in style:
+        flat_sides = sum(
+            min(pixels(said.get(side), 9), pixels(said.get(f"max-{side}"), 9)) <= 1
+            for side in ("width", "height")
+        )
+    is_clipped = flat_sides >= (1 if said.get("overflow") == "hidden" else 2)
+    is_lifted = said.get("float") in ("left", "right") or position in ("absolute", "fixed")
+    shapes = (said.get("clip") if is_lifted else "", said.get("clip-path"), said.get("transform"))
+    return Look(
+        is_tiny=is_tiny(said["font"]) if "font" in said else None,
+        is_invisible=said["visibility"] in ("hidden", "collapse") if "visibility" in said else None,
+        is_off_screen=is_off_screen(said) if said.keys() & MOVES else None,
+        color=color_of(said["color"]) if "color" in said else None,
+        ground=ground_of(said) if "background" in style else None,
+        is_gone=display == "none"
+        or (is_clipped and (is_lifted or display in BOX_DISPLAYS))
+        or pixels(said.get("opacity"), 1) < LEAST_OPACITY
+        or any(own and own.replace("px", "").replace(" ", "") in NO_AREA for own in shapes),
+        is_clipped=is_clipped and not display,
+        is_reversed=said.get("direction") == "rtl" and "override" in said.get("unicode-bidi", ""),
     )
 
 
-class Sheet:
-    """Class and id rules, from the first that hides."""
+def values_in(style: str) -> dict[str, str]:
+    ordinary: dict[str, str] = {}
+    important: dict[str, str] = {}
+    for declaration in style.split(";"):
+        name, _, value = declaration.partition(":")
+        name = name.rstrip().removesuffix("-size").removesuffix("-color")
+        value, is_important, _ = value.partition("!")
+        if (value := value.strip()) and value != "inherit":
+            (important if is_important else ordinary)[name] = value
+    return ordinary | important
 
-    def __init__(self, text: str) -> None:
-        self.text, self.has_fonts = text, "font" in text
-        self.hiding: set[str] = set()
-        self.rules: dict[str, tuple[int, Effect]] = {}  # by selector: its last place, and effect
-        depth = 0
-        rules = NOISE.sub("", text).split("}") if MAY_HIDE.search(text) else ()
-        for place, rule in enumerate(rules):
-            depth += rule.count("{")
-            may_be_simple = depth == 1 and ("." in rule or "#" in rule)
-            if may_be_simple and (self.rules or MAY_HIDE.search(rule)):
-                selectors, _, style = rule.partition("{")
-                self.add(place, selectors, effect_of(style))
-            elif depth == 2 and self.rules and "display" in rule:  # for some screens: it only shows
-                head, _, style = rule.rpartition("{")
-                if not any(effect := effect_of(style)):
-                    self.add(place, head.rpartition("{")[2], effect)
-            depth = max(depth - 1, 0)
 
-    def add(self, place: int, selectors: str, effect: Effect) -> None:
-        for found in map(SIMPLE_SELECTOR.fullmatch, map(str.strip, selectors.split(","))):
-            if found and (self.rules or any(effect)):
-                name = RENAMED.get(found[1].lower(), found[1]) + found[2]
-                _, earlier = self.rules.get(name.lower(), (0, Effect()))
-                self.rules[name.lower()] = place, earlier.overridden(effect)
-                if any(effect) and len(self.hiding) < MAX_HIDING_SELECTORS:
-                    self.hiding.add(name)
+def pixels(value: str | None, otherwise: float) -> float:
+    """Roughly, since only the very small and the very large matter."""
+    found = LENGTH.fullmatch(value) if value else None
+    return float(found[1]) * PIXELS.get(found[2], 1) if found else otherwise
 
-    def effect_on(self, tag: str, classes: str, id_: str) -> Effect:
-        """By the cascade: an id outranks a class, a tag adds rank, and of equals the last holds."""
-        marks = {f"#{id_.lower()}", *[f".{name}" for name in classes.lower().split()]}
-        matching = [
-            (mark[0] == "#", prefix, *self.rules[prefix + mark])
-            for mark in marks
-            for prefix in ("", tag)
-            if prefix + mark in self.rules
-        ]
-        effect = Effect()
-        for *_, own in sorted(matching, key=lambda rule: rule[:3]):
-            effect = effect.overridden(own)
-        return effect
 
-    @cached_property
-    def tags_with_fonts(self) -> set[str]:
-        rules = [rule for rule in self.text.lower().split("}") if SETS_SIZE.search(rule)]
-        heads = "".join([rule.rpartition("{")[0] + "{" for rule in rules])
-        return {RENAMED.get(tag, tag) for tag in WHOLE_TAG.findall(heads)}
+def is_tiny(font: str) -> bool | None:
+    """`font` is a size, or has one among its words. An ordinary relative size changes nothing."""
+    for word in font.partition("/")[0].split():
+        if (found := LENGTH.fullmatch(word)) and (found[2] or not float(found[1])):
+            if found[2] in ("em", "%"):
+                return float(found[1]) < (0.2 if found[2] == "em" else 20) or None
+            return pixels(word, 0) < LEAST_FONT_PIXELS
+    return False
+
+
+def is_off_screen(said: dict[str, str]) -> bool | None:
+    """False if it may have been moved back onto the screen."""
+    position = said.get("position", "static")
+    names = OFFSETS[3:] if position == "static" else OFFSETS
+    moves = [pixels(said.get(name), 0) * (-1 if name == "right" else 1) for name in names]
+    if min(moves) <= -OFF_SCREEN_PIXELS and sum(moves) < 0:
+        return True
+    return False if max(moves) >= OFF_SCREEN_PIXELS or position == "fixed" else None
+
+
+def ground_of(said: dict[str, str]) -> Color | None:
+    if "(" in said.get("background-image", ""):
+        return UNKNOWN
+    return ground_in(said.get("background", "none"))
+
+
+@lru_cache(1024)
+def ground_in(background: str) -> Color | None:
+    if "url(" in background or "gradient(" in background:
+        return UNKNOWN
+    first = background[: background.find(")") + 1] or background.partition(" ")[0]
+    ground = CLEAR if first in ("none", "initial", "0") else color_of(first)
+    return None if ground == CLEAR else ground
+
+
+@lru_cache(1024)
+def only_showing(style: str) -> str:
+    """For a rule that may or may not apply: what it would bring into view, and no more."""
+    kept = []
+    for declaration in style.split(";"):
+        look, name = look_of(declaration), declaration.partition(":")[0].rstrip()
+        if look.color or look.ground:
+            kept.append(f"{name}:unknown" + "!important" * ("!" in declaration))
+        elif name in ("display", "opacity", "overflow", "max-height", "max-width", "visibility"):
+            is_hiding = look.is_gone or look_of(f"overflow:hidden;{declaration}").is_clipped
+            kept += [] if is_hiding or "hidden" in declaration else [declaration]
+        elif look.is_tiny is False:
+            kept.append(declaration)
+    return "".join([f"{declaration};" for declaration in kept])

@@ -1,31 +1,34 @@
 """A mail, to the named fields of folded text that count as evidence.
 
-docs/model.md lists the tokens, and the ideas that were left out.
+docs/text.md lists the tokens, and the ideas that were left out.
 """
 
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
-from itertools import islice
 from zlib import crc32
 
-from spamnb.arrays import BODY, HEADERS, LINKS, MARKUP, SENDER, SUBJECT
+from spamnb.arrays import BODY, HEADERS, LINKS, MARKUP, SENDER, SUBJECT, UNSEEN
 from spamnb.charsets import encode
 from spamnb.message import FIELD
-from spamnb.text.folding import SEAM, fold
+from spamnb.text.folding import SEAM, as_one_word, fold
+from spamnb.text.habits import Habits, habits_of
 from spamnb.text.headers import without_verdict
-from spamnb.text.html import Page, read_html
+from spamnb.text.links import host_and_domains, links_of
 from spamnb.text.mime import Mail
+from spamnb.text.pages import pages_of
+from spamnb.text.sender import domain_in, is_from_borne_out
 
+# In characters.
 MAX_HEADER_READ = 400
-MAX_LINKS_READ = 2000
-MAX_HOSTS = 5000
+MAX_HIDDEN_READ = 1000
 EVERY_WORD = 1 << 30
-HTML = "text/html"
 
 
 class Field:
+    """A kind of text, such as the subject, and how much of it is read."""
+
     def __init__(
         self,
         name: str,
@@ -49,9 +52,12 @@ LINK_WORDS = Field("url", LINKS, 100)
 PART_TYPES = Field("part", MARKUP, EVERY_WORD, pairs=False)
 FILE_NAMES = Field("attachment", MARKUP, 40)
 DISGUISES = Field("disguise", MARKUP, EVERY_WORD, pairs=False)
+HIDDEN_TEXT = Field("hidden", UNSEEN, 100, pairs=False)
+HABITS = [Field(name.replace("_", " "), MARKUP, 1, pairs=False) for name in Habits._fields]
 NOT_READ = Field("", HEADERS, 0)
 
-SENDER_HEADERS = {"from", "reply-to", "return-path", "sender"}
+SENDER_HEADERS = ("from", "reply-to", "return-path", "sender")
+UNCONFIRMED = "unconfirmed-"  # before one of those, if nothing bears it out
 IGNORED_HEADER = re.compile(
     # Other filters' verdicts give away the label in training, and a sender can forge them.
     r"spam|junk|virus|scan|bogo|crm114|^x-(?:amavis|barracuda|proofpoint|forefront|pyzor|razor"
@@ -66,11 +72,8 @@ IGNORED_HEADER = re.compile(
     # A mailing list says who it is a dozen times. List-Id is enough.
     r"|^list-(?!id)|^errors-to|^x-beenthere|^x-mailman"
 )
-AUTHORITY = re.compile(r"://([^\s/?#<>\\\"]{1,500})")
-BARE_HOST = re.compile(r"\.(?<=[wW]{3}\.)(?<!/[wW]{3}\.)([^\s/?#<>]{1,250})")
-HOST = re.compile(r"[\w.\u0300-\u036f-]*")
-# Folding leaves no full-width punctuation, so it is free to hold a host or a type in one word.
-AS_ONE_WORD = {mark: chr(ord(mark) + 0xFEE0) for mark in ".-/+_"}
+
+type_as_one_word = lru_cache(256)(as_one_word)
 
 
 class Fields:
@@ -97,27 +100,47 @@ class Fields:
 
     def add_mail(self, mail: Mail) -> None:
         disguises: set[str] = set()
-        texts, links = [fold(subject_of(mail), disguises)], ""
-        self.add(SUBJECT_TEXT, texts[0])
+        addresses: list[str] = []
+        texts, hidden = [fold(subject_of(mail), disguises)], ""
         for page in pages_of(mail):
             texts.append(fold(page.text, disguises))
-            links += page.links
-            if page.hides_text:
-                disguises.add("hidden_text")
-        self.kinds += [BODY_TEXT] * len(texts)
+            addresses += page.links
+            hidden = hidden or page.hidden.strip()
+        texts, link_words, authorities = links_of(texts, addresses)
+        self.add(SUBJECT_TEXT, texts[0])
+        self.kinds += [BODY_TEXT] * len(texts)  # the subject counts as body too
         self.texts += texts
-        self.heads.append(fold(mail.head, disguises))
-        if links:
-            links = fold(links, set())
-            self.add(LINK_WORDS, links[:MAX_LINKS_READ])
-        if hosts := hosts_in(" ".join([*texts, links])):
-            self.add(LINK_HOSTS, hosts)
-        for media_type, file_name, _ in mail.parts:
-            self.add(PART_TYPES, as_one_word(media_type))
-            if file_name:
-                self.add(FILE_NAMES, fold(file_name, disguises))
+        if link_words:
+            self.add(LINK_WORDS, link_words)
+        if authorities:
+            self.add(LINK_HOSTS, " ".join(map(host_and_domains, authorities)))
+        if hidden:
+            disguises.add("hidden_text")
+            self.add(HIDDEN_TEXT, fold(hidden[:MAX_HIDDEN_READ], set()))
+        for part in mail.parts:
+            self.add(PART_TYPES, type_as_one_word(part.media_type))
+            if part.file_name:
+                self.add(FILE_NAMES, fold(part.file_name, disguises))
+        self.add_head(mail, disguises)
         for disguise in disguises:
             self.add(DISGUISES, as_one_word(disguise))
+
+    def add_head(self, mail: Mail, disguises: set[str]) -> None:
+        head = mail.head
+        # A mail that has not travelled, such as a draft or a sample, has nothing to go by.
+        if "return-path" in mail.named or "\nReceived:" in head:
+            self.kinds += HABITS
+            self.texts += habits_of(mail)
+            if not is_from_borne_out(mail):
+                head = with_sender_unconfirmed(mail)
+        self.heads.append(fold(head, disguises))
+
+
+def with_sender_unconfirmed(mail: Mail) -> str:
+    """The headers, with a mark on From and on those that only repeat its claim."""
+    domain = domain_in(mail.header("from"))
+    names = [name for name in SENDER_HEADERS if domain_in(mail.header(name)) == domain]
+    return re.sub(rf"\n(?=(?i:{'|'.join(names)})[ \t]*:)", f"\n{UNCONFIRMED}", mail.head)
 
 
 def visible_text(mail: Mail) -> str:
@@ -128,16 +151,6 @@ def subject_of(mail: Mail) -> str:
     return without_verdict(mail.header("subject")).strip()
 
 
-def pages_of(mail: Mail) -> Iterator[Page]:
-    html_size = 0
-    for kind, _, text in mail.parts:
-        if kind == HTML and text:
-            html_size = html_size or sum(len(own) for kind, _, own in mail.parts if kind == HTML)
-            yield read_html(text, len(text) / html_size)
-        elif text:
-            yield Page(text, "", False)
-
-
 @lru_cache(4096)
 def header_field(raw_name: bytes) -> Field:
     name = raw_name.decode(errors="replace").rstrip()
@@ -145,29 +158,7 @@ def header_field(raw_name: bytes) -> Field:
         return NOT_READ
     if name in SENDER_HEADERS:
         return Field(name, SENDER, 60)
+    if name.removeprefix(UNCONFIRMED) in SENDER_HEADERS:
+        return Field(name, UNSEEN, 60)
     # A header opens with what tells most: a relay's name, before its date and its queue number.
     return Field(name, HEADERS, 60 if name == "authentication-results" else 14)
-
-
-def hosts_in(text: str) -> str:
-    found = AUTHORITY.findall(text) + [f"www.{rest}" for rest in BARE_HOST.findall(text)]
-    return " ".join(map(host_and_domains, islice(dict.fromkeys(found), MAX_HOSTS)))
-
-
-@lru_cache(4096)
-def host_and_domains(authority: str) -> str:
-    """What stands before an @ is a user's name, however much it looks like a bank's."""
-    host = authority.rpartition("@")[2]
-    if "%" in host:
-        from urllib.parse import unquote  # slow to import, and seldom needed
-
-        host = unquote(host)
-    host = HOST.findall(host)[0].strip(".-")
-    labels = host.split(".")
-    return as_one_word(f"{host} {'.'.join(labels[-2:])} .{labels[-1]}") if host else ""
-
-
-def as_one_word(text: str) -> str:
-    for mark, full_width in AS_ONE_WORD.items():
-        text = text.replace(mark, full_width)
-    return text

@@ -8,7 +8,12 @@ from itertools import pairwise
 import numpy as np
 
 SEAM = "\x01"  # stands where something invisible was: a tag, a soft hyphen, a zero-width space
+REVERSAL, END_OF_REVERSAL = "\u202e", "\u202c"  # the text between shows from right to left
+# Folding leaves no full-width punctuation, so it is free to hold a host or a type in one word.
+AS_ONE_WORD = {mark: chr(ord(mark) + 0xFEE0) for mark in ".-/+_"}
 
+REVERSED = rf"{REVERSAL}([^{END_OF_REVERSAL}\n\f]*)"
+RIGHT_TO_LEFT = "[\u0590-\u08ff]"  # scripts that are written that way
 SEAM_IN_WORD = re.compile(rf"{SEAM}(?<=[A-Za-z]{SEAM}){SEAM}*[A-Za-z]")
 # Thai and Lao, Myanmar, Khmer, kana and Han. Each character is a word, so pairs are bigrams.
 UNSPACED = (
@@ -69,6 +74,11 @@ def fold(text: str, disguises: set[str]) -> str:
     """The text with words in their one form, but for ASCII case. Adds to `disguises`."""
     has_look_alikes = False
     if not text.isascii():
+        text = text.replace("\xa0", " ")  # often all that is not ASCII
+    if not text.isascii():
+        if REVERSAL in text:
+            text = re.sub(REVERSED, as_shown, text)
+            disguises.add("reversed_text")
         if "Υ" in text or "Ν" in text or "Μ" in text:
             text, count = re.subn(GREEK_CAPITAL, lambda found: "YNM"["ΥΝΜ".index(found[0])], text)
             disguises.update(["look_alike_letters"] if count else [])
@@ -87,6 +97,16 @@ def fold(text: str, disguises: set[str]) -> str:
         text, count = re.subn(MIXED_WORD, lambda word: word[0].translate(AS_LATIN), text)
         if count:
             disguises.add("look_alike_letters")
+    return text
+
+
+def as_shown(reversal: re.Match[str]) -> str:
+    return reversal[1] if re.search(RIGHT_TO_LEFT, reversal[1]) else reversal[1][::-1]
+
+
+def as_one_word(text: str) -> str:
+    for mark, full_width in AS_ONE_WORD.items():
+        text = text.replace(mark, full_width)
     return text
 
 

@@ -1,7 +1,6 @@
 """A header block, to text; and the few headers that are looked up by name."""
 
 import re
-from functools import lru_cache
 
 from spamnb.charsets import decode, is_plain_ascii
 from spamnb.encoded_words import decode_words
@@ -12,18 +11,14 @@ MAX_HEADER_CHARACTERS = 256 << 10
 
 VALUE = r"[ \t]*:(.*(?:\n[ \t].*){0,1000})"
 LOOKED_UP = re.compile(
-    r"\n(?=[CcDdFfMmSs]|[Ll]ist-[Ii]|LIST-I|[Xx]-[Ss])(?i:(content-(?:type|transfer-encoding|disposition)|subject|from"
-    rf"|date|message-id|list-id|x-spamnb)){VALUE}",
+    r"\n(?=[CcDdFfLlMmRrSsTtXx][AaEeIiOoRrUu-][^Cc])(?i:(subject|from|to|date|message-id|list-id"
+    rf"|reply-to|return-path|sender|mime-version|content-type|x-mailer|x-spamnb)){VALUE}",
     re.ASCII,
 )
 RECEIVED = re.compile(rf"\n(?i:received){VALUE}", re.ASCII)  # apart, since a mail has so many
 PART_END = re.compile(rb"\n(?![ \t]|%b)" % FIELD_NAME)
 # A broken line or two amid a message's headers does not end them, as mail clients see it.
-MESSAGE_END = re.compile(rb"\n(?![ \t]|(?:[^\n]{1,1000}\n){0,2}?%b)" % FIELD_NAME)
-PARAMETER = re.compile(
-    r"""="[^"]*"|\b(charset|boundary)\s{0,9}=\s{0,9}(?:"([^"]*)|([^\s;]+))""", re.I
-)
-MEDIA_TYPE = re.compile(r"\s*([\w.+-]{1,80}/[\w.+-]{1,80})")
+MESSAGE_END = re.compile(rb"\n(?![\w-]{1,100}+: |[ \t]|(?:[^\n]{1,1000}\n){0,2}?%b)" % FIELD_NAME)
 # What a provider's filter puts in a subject: [SPAM], ***Suspected spam***, {Spam?}, SPAM-HIGH:
 SUSPICION = r"(?:(?:possibl[ey]|probabl[ey]|potential|likely|suspected|suspect|maybe)[ _-])?"
 VERDICT = (
@@ -50,7 +45,7 @@ def read_head(block: bytes, limit: int = MAX_HEADER_CHARACTERS) -> str:
 
 
 def named_in(head: str) -> dict[str, str]:
-    """The first value of each header that spamnb looks up by name."""
+    """The first value of each header that spamnb looks up by name, from the last header up."""
     return {name.lower(): value for name, value in reversed(LOOKED_UP.findall(head))}
 
 
@@ -69,30 +64,3 @@ def without_verdict(subject: str) -> str:
 def is_utf8(data: bytes) -> bool:
     """Raw headers are UTF-8 (RFC 6532) whatever the body is, or else in the body's set."""
     return "\ufffd" not in data.decode(errors="replace")
-
-
-@lru_cache(256)
-def content_type(value: str) -> tuple[str, str, str]:
-    """The media type, character set and boundary. Quotes and semicolons are often missing."""
-    found = MEDIA_TYPE.match(value)
-    given = {
-        name.lower(): quoted.replace("\n", "") or bare
-        for name, quoted, bare in PARAMETER.findall(value)[::-1]
-    }
-    media_type = found[1].lower() if found else "text/plain"
-    return media_type, given.get("charset", "").strip("'"), given.get("boundary", "").rstrip()
-
-
-def file_name(named: dict[str, str]) -> str:
-    """An attachment's name, with RFC 2231 undone."""
-    kind, disposition = named.get("content-type", ""), named.get("content-disposition", "")
-    if "name" not in (kind + disposition).lower():
-        return ""
-    from email.message import Message
-
-    part = Message()
-    part["content-type"], part["content-disposition"] = kind[:1000], disposition[:1000]
-    try:
-        return part.get_filename("").replace("\n", "")
-    except (ValueError, TypeError):  # what `email` raises on malformed continuations
-        return ""

@@ -1,51 +1,52 @@
-"""HTML, to the text that a reader would see. lexbor parses."""
+"""HTML, to the text that a reader would see, the text that is hidden, and the links."""
 
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from spamnb.charsets import encode
-from spamnb.text.css import Sheet
 from spamnb.text.folding import SEAM
-from spamnb.text.markup import BLOCK_EDGE, RENAMED, made_safe
-from spamnb.text.visibility import hidden_nodes
+from spamnb.text.markup import made_safe
+from spamnb.text.visibility import take_out_hidden
 
-MAX_LINK_READ = 300
-WHOLE_PAGE = (RENAMED["html"], RENAMED["body"])  # a mail client may ignore their styles
+FEW_WORDS = 10
 
 
 class Page(NamedTuple):
     text: str  # with a SEAM wherever inline markup stood
-    links: str
-    hides_text: bool
+    links: tuple[str, ...] = ()
+    hidden: str = ""
 
 
 def read_html(html: str, share: float = 1.0) -> Page:
     """Read one HTML part, which may use `share` of a message's limits."""
-    tree = LexborHTMLParser(made_safe(encode(html), share), options=LexborDocumentOptions.WO_EVENTS)
-    links = links_in(tree)
-    unseen = tree.css("style,script,title")
-    sheet = Sheet("".join([node.text() for node in unseen if is_sheet_for_screens(node)]))
-    hidden = [node for node in hidden_nodes(tree, sheet) if node.tag not in WHOLE_PAGE]
-    hides_text = any(node.text().strip() for node in hidden[:20])
-    edges = [before for node in hidden if (before := node.prev) and before.is_text_node]
-    for node in unseen + hidden:
+    page = made_safe(encode(html), share)
+    tree = LexborHTMLParser(page.html, options=LexborDocumentOptions.WO_EVENTS)
+
+    def elements(tag: str) -> list[LexborNode]:
+        return tree.tags(tag) if tag in page.rare_tags else []
+
+    links = [node.attrs.get("href") or node.attrs.get("xlink:href") for node in tree.css("[href]")]
+    links += [node.attrs.get("src") for node in tree.css("[src]")]
+    links += [node.attrs.get("background") for node in tree.css("[background]")]
+    links += [node.attrs.get("action") for node in elements("form")]
+    links += [node.attrs.get("content") for node in elements("meta") if is_refresh(node)]
+    sheets = elements("style")
+    # In SVG one style can hold another, whose text must not be read twice.
+    sheet = "".join([node.text(deep=False) for node in sheets if is_for_screens(node)])
+    for node in sheets + elements("script") + elements("title"):
         node.decompose(recursive=False)
-    for node in edges:  # a hidden block parts no words
-        if node.parent and (text := node.text()).endswith(BLOCK_EDGE):
-            node.replace_with(text[:-1])
-    return Page(tree.text(separator=SEAM), links, hides_text)
+    hidden = take_out_hidden(tree, page, sheet, share)
+    text = tree.text(separator=SEAM)
+    # Beside real text, the words that stand in for images are seldom seen, and could be padding.
+    if len(text) < 3000 and len(text.replace(SEAM, " ").split(None, FEW_WORDS)) < FEW_WORDS:
+        text += "".join([f" {node.attrs.get('alt') or ''}" for node in tree.tags("img")])
+    return Page(text, tuple(filter(None, links)), hidden)
 
 
-def links_in(tree: LexborHTMLParser) -> str:
-    """Each address, after a space."""
-    links = [node.attrs.get("href") for node in tree.css("[href]")]
-    for node in tree.css("[src],[background],form,meta[http-equiv=refresh i]"):
-        get = node.attrs.get
-        links.append(get("src") or get("background") or get("action") or get("content"))
-    joined = "".join([f" {link[:MAX_LINK_READ]}" for link in links if link])
-    return joined.replace(" //", " ://")
+def is_refresh(meta: LexborNode) -> bool:
+    return (meta.attrs.get("http-equiv") or "").lower() == "refresh"
 
 
-def is_sheet_for_screens(node: LexborNode) -> bool:
-    return node.tag == "style" and (node.attrs.get("media") or "all").lower() in ("all", "screen")
+def is_for_screens(sheet: LexborNode) -> bool:
+    return (sheet.attrs.get("media") or "all").lower() in ("all", "screen")

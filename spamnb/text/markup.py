@@ -1,8 +1,11 @@
 """Prepare HTML for lexbor: mark the edges of blocks, and bound what it would be quadratic in."""
 
 import re
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spamnb.arrays import Hashes, Indices
 
@@ -21,6 +24,8 @@ RENAMED = {"a": "c", "b": "d", "i": "e", "s": "f", "u": "g"} | {
     name: f"x{name[1:]}"
     for name in "big body code em font html nobr small strike strong tt".split()
 }
+NEVER_SHOWN = ("noembed", "noframes", "iframe", "datalist", "rp", "desc", "metadata")
+RARE = ("style", "script", "title", "form", "meta", "bdo", *NEVER_SHOWN)
 SPACE = b" \t\n\r\f"
 # What ends a tag's name becomes 0, or 1 for "/", so the eight bytes after a "<" sort by the name.
 SORTING = bytes.maketrans(SPACE + b">/\0\1", bytes(len(SPACE) + 1) + b"\1\2\2").lower()
@@ -35,35 +40,62 @@ MARKUP = (
 ) % (ATTRIBUTE, ATTRIBUTE)
 
 
-def tag_edits() -> tuple[Hashes, Indices, Indices]:
-    """The ends of the names' ranges; and for each range, which byte of a tag becomes what."""
-    edits = {slash + name: (0, OPENS_BLOCK[0]) for name in BLOCKS for slash in ("", "\1")}
-    edits |= {name: (1, ord(new[0])) for name, new in RENAMED.items()}
-    edits |= {f"\1{name}": (2, ord(new[0])) for name, new in RENAMED.items()}
-    bounds, rows = [], [(0, ord("<"))]
+class SafePage(NamedTuple):
+    html: bytes
+    tags: int
+    rare_tags: set[str]  # those of RARE that it may have, so that nobody need search for the rest
+
+
+class TagTable(NamedTuple):
+    """Sorted by the eight bytes after a tag's "<". Row `n` is for those before `bounds[n]`."""
+
+    bounds: Hashes
+    offsets: Indices  # which byte of the tag is changed
+    new_bytes: NDArray[np.uint8]
+    rare_bits: Indices  # the bit for its place in RARE
+
+
+def tag_table() -> TagTable:
+    unchanged = (0, ord("<"), 0)
+    edits = {slash + name: (0, OPENS_BLOCK[0], 0) for name in BLOCKS for slash in ("", "\1")}
+    edits |= {name: (1, ord(new[0]), 0) for name, new in RENAMED.items()}
+    edits |= {f"\1{name}": (2, ord(new[0]), 0) for name, new in RENAMED.items()}
+    edits |= {name: (*edits.get(name, unchanged)[:2], 1 << at) for at, name in enumerate(RARE)}
+    bounds, rows = [], [unchanged]
     for name, edit in sorted(edits.items()):
         first, last = name.ljust(8, "\0"), f"{name}\1".ljust(8, "\xff")
         bounds += [int.from_bytes(end[:8].encode("latin-1")) for end in (first, last)]
         bounds[-1] += 1
-        rows += [edit, rows[0]]
-    offsets, new_bytes = np.array(rows).T
-    return np.array(bounds, np.uint64), offsets, new_bytes
+        rows += [edit, unchanged]
+    offsets, new_bytes, rare_bits = np.array(rows).T.copy()
+    return TagTable(np.array(bounds, np.uint64), offsets, new_bytes.astype(np.uint8), rare_bits)
 
 
-BOUNDS, OFFSETS, NEW_BYTES = tag_edits()
+TAGS = tag_table()
 
 
-def made_safe(html: bytes, share: float) -> bytes:
-    """`share` is how much of a message's limits this page may use."""
+def made_safe(html: bytes, share: float) -> SafePage:
+    """`share` is how much of a message's limits this page may use.
+
+    All tags are looked up at once: `<p>a<b>c` becomes `\\f<p>a<d>c`.
+    """
     if may_be_slow(html, max_tags := int(MAX_TAGS * share), MAX_ATTRIBUTES * share):
         html = simplified(html, max_tags)
-    page = bytearray(html + b" " * 8)
+    page = bytearray(html)
+    page += b" " * 8
     data = np.frombuffer(page, np.uint8)
     tags = (data == ord("<")).nonzero()[0]
     after = np.ndarray(len(html), np.uint64, page, 1, (1,))[tags].tobytes()
-    kinds = BOUNDS.searchsorted(np.frombuffer(after.translate(SORTING), ">u8"), "right")
-    data[tags + OFFSETS.take(kinds)] = NEW_BYTES.take(kinds)
-    return bytes(memoryview(page)[:-8]).replace(OPENS_BLOCK, f"{BLOCK_EDGE}<".encode())
+    rows = TAGS.bounds.searchsorted(np.frombuffer(after.translate(SORTING), ">u8"), "right")
+    data[tags + TAGS.offsets.take(rows)] = TAGS.new_bytes.take(rows)
+    bits = int(np.bitwise_or.reduce(TAGS.rare_bits.take(rows)))
+    safe = bytes(memoryview(page)[:-8]).replace(OPENS_BLOCK, f"{BLOCK_EDGE}<".encode())
+    return SafePage(safe, len(tags), rare_tags_of(bits))
+
+
+@lru_cache(256)
+def rare_tags_of(bits: int) -> set[str]:
+    return {name for at, name in enumerate(RARE) if bits >> at & 1}
 
 
 def may_be_slow(html: bytes, max_tags: int, max_attributes: float) -> bool:

@@ -5,47 +5,57 @@ as text. The standard library decodes; only the search for part edges is ours, s
 where the parsers on offer crash, hang or lose text (see docs/code.md).
 """
 
-import binascii
 import re
 from typing import NamedTuple
 
 from spamnb.charsets import UTF16_MARKS, decode, encode
 from spamnb.message import FIELD, HEADER, MAX_MESSAGE_BYTES
-from spamnb.text.headers import (
-    MAX_HEADER_CHARACTERS,
-    MESSAGE_END,
-    PART_END,
-    content_type,
-    file_name,
-    named_in,
-    read_head,
-)
+from spamnb.text.headers import MAX_HEADER_CHARACTERS, MESSAGE_END, PART_END, named_in, read_head
+from spamnb.text.packing import Packing, packing_of, unpacked, without_binary
 
-MAX_DEPTH = 50
-MAX_PARTS = 1000
+MAX_DEPTH = 110  # mail servers stop at 100
+MAX_PARTS = 5000  # that are not blank
+MAX_BOUNDARIES = 200_000  # lines that start like one
+MAX_SEARCHED_BYTES = 100 << 20  # a byte is searched once for each part that it is within
 MAX_PART_BYTES = 1 << 20
 MAX_TEXT_BYTES = 2 << 20
-MAX_NEAR_MISSES = 100_000  # lines that only start like a boundary
 LAST_BYTES = 1 << 16  # read as text when there are too many parts to reach them
 
 ENVELOPE_LINES = re.compile(rb"(?:>?From (?![ \t]*:).*\n){1,3}")
-# Our header, and what delivery put above it. Compiled on first use.
+AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]{0,200}(?:\n|\Z)")
+# The rest are compiled on first use.
+UNDECLARED_BOUNDARY = rb"\n--([!-~][ -~]{0,200})\n(?i:content-)"
+PADDING = rb"(?<!\s)\s{200,}|<!--[^<>]{2000,}-->"
+# Our header, and what delivery put above it.
 ADDED_ON_TOP = (
     rb"(?:From [^:].*\n)?"
     rb"((?:(?!(?i:from|to|date|subject|message-id|content-))[\t -~].*\n){0,99}?"
     rb"X-Spamnb: [ -~]*)\r?\n"
 )
-UNDECLARED_BOUNDARY = re.compile(rb"\n--([!-~][ -~]{0,200})\n(?i:content-)")
-AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]{0,200}(?:\n|\Z)")
-NOT_BASE64 = re.sub(rb"[A-Za-z0-9+/=]", b"", bytes(range(256)))
-PADDING = rb"(?<!\s)\s{200,}|<!--[^<>]{2000,}-->"
+
+PLAIN, HTML = "text/plain", "text/html"
 ENCLOSED = ("message/rfc822", "message/global", "message/news")
+TEXT_TYPES = ("text/", "message/")
+HTML_TYPES = (HTML, "application/xhtml+xml", "image/svg+xml")
+HTML_ENDINGS = (".html", ".htm", ".shtml", ".xhtml", ".svg")
+CALENDAR_TYPES = ("text/calendar", "application/ics", "text/x-vcalendar")
+CALENDAR_ENDINGS = (".ics", ".vcs")
 
 
 class Part(NamedTuple):
     media_type: str
     file_name: str
     text: str
+    is_shown: bool = True  # not if a later alternative takes its place
+
+
+def opens_as_page(media_type: str, file_name: str) -> bool:
+    """An attachment opens by its name, whatever its declared type."""
+    return media_type in HTML_TYPES or file_name.lower().endswith(HTML_ENDINGS)
+
+
+def opens_as_calendar(media_type: str, file_name: str) -> bool:
+    return media_type in CALENDAR_TYPES or file_name.lower().endswith(CALENDAR_ENDINGS)
 
 
 class Mail(NamedTuple):
@@ -56,7 +66,7 @@ class Mail(NamedTuple):
 
     @classmethod
     def of_text(cls, text: str, source: str = "") -> "Mail":
-        return cls("", {}, [Part("text/plain", "", text[:MAX_PART_BYTES])], source)
+        return cls("", {}, [Part(PLAIN, "", text[:MAX_PART_BYTES])], source)
 
     def header(self, name: str) -> str:
         return self.named.get(name, "").strip()
@@ -81,7 +91,7 @@ class Sections(NamedTuple):
 
 
 class RawPart(NamedTuple):
-    content_type: str
+    header: bytes
     content: bytes
 
 
@@ -114,8 +124,8 @@ def header_at(data: bytes, start: int, end: int, ending: re.Pattern[bytes]) -> t
 
 
 def parse(sections: Sections, source: str = "") -> Mail:
-    reader = PartReader(sections)
-    return Mail(reader.own_head, reader.named, reader.read_parts(), source)
+    head = read_head(sections.header) if sections.header else ""
+    return Mail(head, named_in(head), PartReader(sections).read_parts(), source)
 
 
 def parse_crudely(raw: bytes, source: str) -> Mail:
@@ -123,7 +133,7 @@ def parse_crudely(raw: bytes, source: str) -> Mail:
     text = raw[:MAX_PART_BYTES].decode(errors="replace").replace("\r\n", "\n")
     header, _, body = text.partition("\n\n")
     head = "\n" + header[:MAX_HEADER_CHARACTERS]
-    return Mail(head, named_in(head), [Part("text/plain", "", body)], source)
+    return Mail(head, named_in(head), [Part(PLAIN, "", body)], source)
 
 
 def with_plain_line_ends(data: bytes) -> bytes:
@@ -140,20 +150,19 @@ class PartReader:
 
     def __init__(self, sections: Sections) -> None:
         self.data, self.start = sections.data, sections.body_start
+        self.packing = packing_of(sections.header)
         self.parts: list[Part] = []
         self.attached: list[memoryview] = []  # the mails in this one, but not those in them
         self.is_in_attached = False
-        self.boundaries_left = MAX_PARTS
-        self.near_misses_left = MAX_NEAR_MISSES
-        self.header_left = MAX_HEADER_CHARACTERS
+        self.parts_left = MAX_PARTS
+        self.boundaries_left = MAX_BOUNDARIES
+        self.search_left = MAX_SEARCHED_BYTES
         self.text_left = MAX_TEXT_BYTES
-        self.own_head = self.head(sections.header)
-        self.named = named_in(self.own_head)
 
     def read_parts(self) -> list[Part]:
-        self.body(self.named, self.data, self.start, len(self.data), 0)
-        if min(self.boundaries_left, self.near_misses_left) <= 0:
-            self.parts.append(Part("text/plain", "", decode(self.data[-LAST_BYTES:])))
+        self.read(self.packing, self.data, self.start, len(self.data), 0)
+        if min(self.parts_left, self.boundaries_left) <= 0:
+            self.parts.append(Part(PLAIN, "", decode(self.data[-LAST_BYTES:])))
         return self.parts
 
     def attached_mails(self) -> list[bytes]:
@@ -161,80 +170,101 @@ class PartReader:
         return [bytes(mail) for mail in self.attached if mail]
 
     def outermost_parts(self) -> list[RawPart]:
-        boundary = encode(content_type(self.named.get("content-type", ""))[2])
         parts = []
-        for start, end in self.split(self.data, self.start, len(self.data), boundary):
+        for start, end in self.split(self.data, self.start, len(self.data), self.packing.boundary):
             header, start = header_at(self.data, start, end, PART_END)
-            kind = named_in(self.head(header)).get("content-type", "")
-            parts.append(RawPart(kind, self.data[start:end]))
+            parts.append(RawPart(header, self.data[start:end]))
         return parts
 
-    def head(self, header: bytes) -> str:
-        # Parts keep a little room of their own, so padding cannot hide their encoding.
-        head = read_head(header, max(self.header_left, 200)) if header else ""
-        self.header_left -= len(header)
-        return head
-
-    def entity(self, data: bytes, start: int, end: int, depth: int) -> None:
-        header, start = header_at(data, start, end, PART_END)
-        self.body(named_in(self.head(header)), data, start, end, depth + 1)
-
-    def body(self, named: dict[str, str], data: bytes, start: int, end: int, depth: int) -> None:
-        media_type, charset, boundary = content_type(named.get("content-type", ""))
-        encoding = named.get("content-transfer-encoding", "").lower()
-        may_descend = depth < MAX_DEPTH and self.boundaries_left > 0
+    def read(
+        self, packing: Packing, data: bytes, start: int, end: int, depth: int, usual: str = PLAIN
+    ) -> None:
+        """Read the body of a message or a part. If it declares no type, it has the `usual` one."""
+        media_type, name = packing.media_type or usual, packing.file_name
+        may_descend = depth < MAX_DEPTH and min(self.parts_left, self.search_left) > 0
         if media_type.startswith("multipart/"):
-            if may_descend and (spans := self.split(data, start, end, encode(boundary))):
-                for span in spans:
-                    self.entity(data, *span, depth)
+            if may_descend and (spans := self.split(data, start, end, packing.boundary)):
+                self.read_multipart(media_type, data, spans, depth + 1)
                 return
-            media_type = "text/plain"
-        name = file_name(named) if self.header_left > 0 else ""
-        if name.lower().endswith(".eml") and media_type not in ENCLOSED:
-            media_type = ENCLOSED[0]
-        if media_type in ENCLOSED and may_descend:
-            self.boundaries_left -= 1
-            if "base64" in encoding or "quoted" in encoding:
-                packed = data[start:end]
-                data = from_base64(packed) if "base64" in encoding else binascii.a2b_qp(packed)
-                data = with_plain_line_ends(data)
-                start, end = 0, len(data)
-                depth += MAX_DEPTH // 5  # each is a copy
-            was_in_attached, self.is_in_attached = self.is_in_attached, True
-            if not was_in_attached:
-                self.attached.append(memoryview(data)[start:end])
-            header, start = header_at(data, start, end, PART_END)
-            enclosed = named_in(self.head(header))
-            self.parts.append(Part(media_type, "", enclosed.get("subject", "")))
-            self.body(enclosed, data, start, end, depth + 1)
-            self.is_in_attached = was_in_attached
+            media_type = PLAIN
+        if may_descend and (media_type in ENCLOSED or name.lower().endswith(".eml")):
+            self.read_enclosed(packing, data, start, end, depth + 1)
             return
-        text = ""
-        if media_type.startswith(("text/", "message/")):
-            text = decode(self.content(data, start, end, encoding), charset)
-        self.parts.append(Part(media_type, name, text))
+        is_page = opens_as_page(media_type, name)
+        if is_page or media_type.startswith(TEXT_TYPES) or opens_as_calendar(media_type, name):
+            content = self.content(data, start, end, packing.encoding)
+            if not is_page:
+                content = without_binary(content, is_attached=bool(name))
+            text = decode(content, packing.charset)
+            if packing.splits_words:
+                text = re.sub(r" \r?\n>* ?", "", text)
+            self.parts.append(Part(media_type, name, text))
+        else:
+            self.parts.append(Part(media_type, name, ""))
+
+    def read_multipart(
+        self, media_type: str, data: bytes, spans: list[tuple[int, int]], depth: int
+    ) -> None:
+        usual = ENCLOSED[0] if media_type == "multipart/digest" else PLAIN
+        first = replaced = len(self.parts)
+        for start, end in spans:
+            header, start = header_at(data, start, end, PART_END)
+            before = len(self.parts)
+            self.read(packing_of(header), data, start, end, depth, usual)
+            if media_type == "multipart/alternative" and any(
+                map(is_html_body, self.parts[before:])
+            ):
+                replaced = before
+        # Of alternatives a client shows the last that it can, and nearly all can show HTML.
+        for at in range(first, replaced):
+            if self.parts[at].media_type in (PLAIN, HTML) and self.parts[at].is_shown:
+                self.parts[at] = self.parts[at]._replace(is_shown=False)
+
+    def read_enclosed(
+        self, packing: Packing, data: bytes, start: int, end: int, depth: int
+    ) -> None:
+        self.parts_left -= 1
+        if packing.encoding:
+            self.search_left -= 5 * (end - start)  # a copy costs more than a search
+            data = with_plain_line_ends(unpacked(data[start:end], packing.encoding))
+            start, end = 0, len(data)
+        was_in_attached, self.is_in_attached = self.is_in_attached, True
+        if not was_in_attached:
+            self.attached.append(memoryview(data)[start:end])
+        if envelope := ENVELOPE_LINES.match(data, start, end):
+            start = envelope.end()
+        header, start = header_at(data, start, end, PART_END)
+        head = read_head(header[: max(self.text_left // 8, 0)])
+        self.text_left -= len(head)
+        media_type = packing.media_type if packing.media_type in ENCLOSED else ENCLOSED[0]
+        self.parts.append(Part(media_type, "", named_in(head).get("subject", "")))
+        self.read(packing_of(header), data, start, end, depth)
+        self.is_in_attached = was_in_attached
 
     def split(self, data: bytes, start: int, end: int, boundary: bytes) -> list[tuple[int, int]]:
         """Where each part lies. If the declared boundary never comes, the one in use serves."""
+        self.search_left -= end - start
         before = max(start - 1, 0)
         spans = self.between(data, before, end, boundary) if boundary else []
-        if not spans and (found := UNDECLARED_BOUNDARY.search(data, before, end)):
-            return self.between(data, before, end, found[1].rstrip())
+        if not spans:
+            self.search_left -= 3 * (end - start)
+            if found := re.compile(UNDECLARED_BOUNDARY).search(data, before, end):
+                return self.between(data, before, end, found[1].rstrip())
         return spans
 
     def between(self, data: bytes, at: int, end: int, boundary: bytes) -> list[tuple[int, int]]:
         marker = b"\n--" + boundary
         spans: list[tuple[int, int]] = []
         opened = None
-        while min(self.boundaries_left, self.near_misses_left) > 0:
+        while self.parts_left > 0 and self.boundaries_left > 0:
             if (found := data.find(marker, at, end)) < 0:
                 break
-            self.near_misses_left -= 1
+            self.boundaries_left -= 1
             at = found + len(marker)
             if line_end := AFTER_BOUNDARY.match(data, at, end):
-                self.boundaries_left -= 1
-                if opened is not None:
-                    spans.append((opened, max(opened, found)))
+                if opened is not None and (found > opened + 20 or data[opened:found].strip()):
+                    self.parts_left -= 1
+                    spans.append((opened, found))
                 if line_end[1]:
                     return spans
                 opened = line_end.end()
@@ -243,7 +273,7 @@ class PartReader:
     def content(self, data: bytes, start: int, end: int, encoding: str) -> bytes:
         """A part's bytes. One too long loses its middle, so padding cannot hide either end."""
         half = min(self.text_left, MAX_PART_BYTES) // 8 * 4
-        if not half:
+        if half <= 0:
             return b""
         if end - start > 2 * MAX_TEXT_BYTES:  # cut before decoding too, between lines if possible
             resume = data.find(b"\n", end - MAX_TEXT_BYTES, end - MAX_PART_BYTES)
@@ -251,10 +281,7 @@ class PartReader:
             content = first + b"\n=\n" + data[max(resume, end - MAX_TEXT_BYTES) : end]
         else:
             content = data[start:end]
-        if "base64" in encoding:
-            content = from_base64(content)
-        elif "quoted" in encoding:
-            content = binascii.a2b_qp(content)
+        content = unpacked(content, encoding)
         if len(content) > self.text_left // 2:
             content = re.sub(PADDING, b" ", content)
         if len(content) > 2 * half:
@@ -263,8 +290,10 @@ class PartReader:
         return content
 
 
-def from_base64(encoded: bytes) -> bytes:
-    """Decode past stray characters, missing padding and padding in the middle."""
-    runs = encoded.translate(None, NOT_BASE64).split(b"=", MAX_PARTS)[:MAX_PARTS]
-    whole = (run[:-1] if len(run) % 4 == 1 else run for run in runs)
-    return b"".join(binascii.a2b_base64(run + b"==") for run in whole)
+def is_html_body(part: Part) -> bool:
+    return (
+        part.media_type == HTML
+        and not part.file_name
+        and bool(part.text)
+        and not part.text.isspace()
+    )

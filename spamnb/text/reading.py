@@ -5,7 +5,6 @@ nobody foresaw, it is named on standard error and read again more crudely, and t
 batch are read as usual. Only a broken installation raises.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -14,6 +13,7 @@ from spamnb.message import Message
 from spamnb.notes import note
 from spamnb.text.identity import identities_of, identity_of_text
 from spamnb.text.mime import Mail, Part, PartReader, Sections, parse, parse_crudely, sections_of
+from spamnb.text.pages import bare_text
 from spamnb.text.tokens import Words
 from spamnb.text.wrappers import original_in
 
@@ -72,8 +72,7 @@ def readable(mail: Mail, plain: bool) -> Mail:
     """The mail if it gives words; else its bare text, its headers alone, or nothing."""
     if attempt(mail.source, lambda: Words([mail], plain)):
         return mail
-    texts = [re.sub(r"<[^<>]*>", " ", part.text) for part in mail.parts]
-    for parts in ([Part("text/plain", "", " ".join(texts))], []):
+    for parts in ([Part("text/plain", "", bare_text(mail.parts))], []):
         less = mail._replace(parts=parts)
         if attempt(None, partial(Words, [less], plain)):
             return less

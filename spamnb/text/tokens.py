@@ -13,7 +13,7 @@ from spamnb.text.salad import without_salad
 from spamnb.text.spans import Spans
 
 # Raise this with any change that gives a message other tokens. Older models then refit.
-TOKENIZER_VERSION = 1
+TOKENIZER_VERSION = 2
 STEM_BYTES = 5
 GROUP_BITS = np.arange(len(GROUPS), dtype=np.uint64) << np.uint64(GROUP_SHIFT)
 PAIR_GROUP_BITS = np.where(GROUP_BITS[BODY] == GROUP_BITS, GROUP_BITS[BODY_PAIRS], GROUP_BITS)

@@ -1,64 +1,185 @@
-"""Which parts of a page its CSS hides from the reader. In doubt, text is taken to show."""
+"""Take out of a page what its styles hide from the reader. In doubt, text is taken to show.
 
-from collections.abc import Container, Iterator
+Working out the look of every element would cost more than all the rest of reading. So the few
+elements that set something suspicious are found first, and only they get a closer look: up for
+the colour and the ground that they inherit, and down for the children that undo the hiding.
+"""
+
+from contextlib import suppress
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from spamnb.text.css import MAY_HIDE, Effect, Sheet, effect_of
-from spamnb.text.markup import BLOCKS
+from spamnb.text.colors import BLACK, WHITE
+from spamnb.text.css import Look
+from spamnb.text.folding import END_OF_REVERSAL, REVERSAL
+from spamnb.text.markup import BLOCK_EDGE, BLOCKS, NEVER_SHOWN, RENAMED, SafePage
+from spamnb.text.sheets import Budget, Cascade, TooIntricateError
+from spamnb.text.spot_checks import may_hide_padding
+from spamnb.text.suspects import (
+    LEAST_PADDING,
+    suspects_by_display,
+    suspects_by_own_style,
+    suspects_by_sheet,
+)
 
+FEW_TAGS = 40  # such a page is always searched, since that is quick
+WHOLE_PAGE = (RENAMED["html"], RENAMED["body"], "html", "body")  # a client may drop their styles
 # Inline elements have no size to clip to, and a table's parts grow with their contents.
 BOXES = set(BLOCKS) - {"table", "caption", "tr", "td", "th"}
+FORMATTING = set(RENAMED.values())
+HOLDS_TEXT = set(BLOCKS) - {"br", "hr", "img"}
+# Newsletters fill out their hidden previews with these.
+FILLER = " \t\n\f\xa0\xad\u034f\u2007\u200a\u200b\u200c\ufeff"
+SAYS_NOTHING = Look()
 
 
-def hidden_nodes(tree: LexborHTMLParser, sheet: Sheet) -> list[LexborNode]:
-    # A node is found once for each selector that it matches.
-    ruled = {node.mem_id: node for node in tree.css(",".join(["[hidden]", *sorted(sheet.hiding)]))}
-    effects = [(node, effect_on(node, sheet)) for node in ruled.values()]
-    nodes = tree.css("[style]")
-    styles = [node.attrs["style"] for node in nodes]
-    # A page repeats its styles, so each is looked at once.
-    own = {style: effect_of(style) for style in set(styles) if style and MAY_HIDE.search(style)}
-    if own := {style: effect for style, effect in own.items() if any(effect)}:
-        effects += [(node, own[s]) for node, s in zip(nodes, styles, strict=True) if s in own]
-    hidden = [
-        node
-        for node, e in effects
-        if e.is_gone or e.is_forced or (e.is_clipped and node.tag in BOXES)
-    ]
-    inherited = {node.mem_id: (node, e) for node, e in effects if e.is_tiny or e.is_invisible}
-    for node, effect in inherited.values():
-        hidden += inheriting_text(node, effect, inherited, sheet)
-    return hidden
+class HiddenText(NamedTuple):
+    node: LexborNode
+    leaves_gap: bool
 
 
-def effect_on(node: LexborNode, sheet: Sheet) -> Effect:
-    get = node.attrs.get
-    ruled = sheet.effect_on(node.tag or "", get("class") or "", get("id") or "")
-    effect = Effect(is_gone=True).overridden(ruled) if "hidden" in node.attrs else ruled
-    return effect.overridden(effect_of(get("style") or ""))
+def take_out_hidden(tree: LexborHTMLParser, page: SafePage, sheet: str, share: float) -> str:
+    """Returns the text that was taken out. `share` is this page's of a message's limits."""
+    budget, texts, is_small = Budget(share), [], page.tags < FEW_TAGS
+
+    def take_out(own: list[LexborNode], ruled: list[LexborNode]) -> None:
+        """Following a sheet is slow, so it waits until it could hide text or bring it back."""
+        hidden = Hidden(Cascade(sheet if ruled or is_small else "", budget))
+        hidden.examine(own + ruled)
+        if sheet and not hidden.cascade.sheet and hidden.may_be_undone_by(sheet):
+            roots, hidden = hidden.roots, Hidden(Cascade(sheet, budget))
+            hidden.examine(roots)
+        texts.append(hidden.take_out())
+
+    with suppress(TooIntricateError):  # the rest is then taken to show
+        own = suspects_by_display(tree, budget)
+        for tag in sorted(page.rare_tags & {"bdo", *NEVER_SHOWN}):
+            own += tree.tags(tag)
+        if own:
+            take_out(own, [])
+        if is_small or may_hide_padding(tree, sheet):
+            own = suspects_by_own_style(tree, budget)
+            ruled = suspects_by_sheet(tree, sheet, budget) if sheet else []
+            if own or ruled:
+                take_out(own, ruled)
+    return " ".join(texts)
 
 
-def inheriting_text(
-    root: LexborNode, effect: Effect, roots: Container[int], sheet: Sheet
-) -> Iterator[LexborNode]:
-    """Newsletters set size 0 on layout cells and a real size within, so only text is hidden."""
-    waiting = [root]
-    while waiting:
-        for node in waiting.pop().iter(include_text=True, skip_empty=True):
-            if node.is_text_node:
-                yield node
-            elif node.is_element_node and node.mem_id not in roots:
-                style = node.attrs.get("style")
-                own = effect.overridden(effect_of(style)) if style else effect
-                if own.is_invisible or (own.is_tiny and not may_be_sized(node, sheet)):
-                    waiting.append(node)
+class Hidden:
+    """Gathers what is hidden. The tree stays as it is until `take_out`."""
 
+    def __init__(self, cascade: Cascade) -> None:
+        self.cascade, self.budget = cascade, cascade.budget
+        self.roots: list[LexborNode] = []  # the suspects that were found to hide or reverse text
+        self.elements: list[LexborNode] = []
+        self.texts: list[HiddenText] = []
+        self.reversed: list[LexborNode] = []
+        self.examined: set[int] = set()
 
-def may_be_sized(node: LexborNode, sheet: Sheet) -> bool:
-    attributes = node.attrs
-    if "size" in attributes or not sheet.has_fonts:
-        return "size" in attributes
-    return (
-        "class" in attributes or "id" in attributes or bool({node.tag, "*"} & sheet.tags_with_fonts)
-    )
+    def examine(self, suspects: list[LexborNode]) -> None:
+        for node in suspects:
+            if node.mem_id not in self.examined and node.tag not in WHOLE_PAGE:
+                self.examined.add(node.mem_id)
+                self.budget.spend(5)
+                if self.add(node, self.cascade.look_of(node)):
+                    self.roots.append(node)
+
+    def add(self, node: LexborNode, look: Look) -> bool:
+        """Whether the element does anything to its text."""
+        if look.is_gone or (look.is_clipped and node.tag in BOXES) or node.tag in NEVER_SHOWN:
+            if self.may_end_sooner(node):
+                return self.add_opening_text(node, leaves_gap=False)
+            self.examined.update([inner.mem_id for inner in self.budget.elements_in(node)])
+            self.elements.append(node)
+            return True
+        if look.is_reversed:
+            self.reversed.append(node)
+        if (look.color or look.ground) and not look.hides_text:
+            look = self.with_inherited_colors(node, look)
+        before = len(self.texts)
+        if look.hides_text and self.may_end_sooner(node):
+            self.add_opening_text(node, leaves_gap=True)
+        elif look.hides_text:
+            self.add_text_in(node, look)
+        return look.is_reversed or len(self.texts) > before
+
+    def with_inherited_colors(self, node: LexborNode, look: Look) -> Look:
+        color, ground = look.color, look.ground
+        while not (color and ground) and (parent := node.parent) and parent.is_element_node:
+            self.budget.spend(1)
+            node, above = parent, self.cascade.look_of(parent)
+            color, ground = color or above.color, ground or above.ground
+        return Look(color=color or BLACK, ground=ground or WHITE)
+
+    def add_text_in(self, root: LexborNode, look: Look) -> None:
+        """Newsletters set size 0 on layout cells and a real size within, so only text is hidden."""
+        waiting = [(root, look)]
+        while waiting:
+            parent, look = waiting.pop()
+            for node in parent.iter(include_text=True, skip_empty=True):
+                if node.is_text_node:
+                    self.texts.append(HiddenText(node, not look.is_tiny))
+                elif node.first_child and node.mem_id not in self.examined:
+                    own = self.cascade.look_of(node)
+                    if own.is_gone or own.is_clipped:
+                        continue  # it is a suspect itself
+                    if (own := look if own == SAYS_NOTHING else own.within(look)).hides_text:
+                        self.examined.add(node.mem_id)
+                        waiting.append((node, own))
+
+    def add_opening_text(self, node: LexborNode, leaves_gap: bool) -> bool:
+        if not ((first := node.first_child) and first.is_text_node):
+            return False
+        self.texts.append(HiddenText(first, leaves_gap))
+        return True
+
+    def may_end_sooner(self, node: LexborNode) -> bool:
+        """Whether a browser may have closed this element before our parser did.
+
+        There a link ends at the next link, and </b> ends its element even from within a block.
+        Under their new names (see markup.py) they run on, to the end of their parent.
+        """
+        if node.tag not in FORMATTING:
+            return False
+        tags = {inner.tag for inner in self.budget.elements_in(node)}
+        if node.tag in tags and node.tag in (RENAMED["a"], RENAMED["nobr"]):
+            return True
+        return node.next is None and not HOLDS_TEXT.isdisjoint(tags)
+
+    def may_be_undone_by(self, sheet: str) -> bool:
+        """A rule can restyle what inherits its look, but must be !important to beat a style."""
+        if any((own.node.text_content or "").strip(FILLER) for own in self.texts):
+            return True
+        return "!" in sheet and any(
+            any(
+                name in sheet
+                for name in f"{node.attrs.get('class') or ''} {node.id or ''}".split()[:9]
+            )
+            and len(node.text().strip(FILLER)) >= LEAST_PADDING
+            for node in self.elements
+        )
+
+    def take_out(self) -> str:
+        texts = []
+        for node in self.reversed:
+            node.insert_before(REVERSAL)
+            node.insert_after(END_OF_REVERSAL)
+        for node, leaves_gap in self.texts:
+            texts.append(node.text_content or "")
+            if leaves_gap:
+                node.insert_before(" ")
+            node.decompose(recursive=False)
+        # A block that is gone parts no words.
+        edges = {
+            before.mem_id: before
+            for node in self.elements
+            if node.tag in BLOCKS and (before := node.prev)
+        }
+        for node in self.elements:
+            texts.append(node.text())
+            node.decompose(recursive=False)
+        for node in edges.values():
+            if node.parent and (text := node.text_content or "").endswith(BLOCK_EDGE):
+                node.replace_with(text[:-1])
+        return " ".join(texts)

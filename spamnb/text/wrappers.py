@@ -9,13 +9,13 @@ network: the sender cannot leave out the Received line that the user's own serve
 import re
 
 from spamnb.text.headers import RECEIVED, named_in, read_head
-from spamnb.text.mime import Mail, PartReader, Sections, sections_of
+from spamnb.text.mime import PLAIN, Mail, PartReader, Sections, sections_of
+from spamnb.text.packing import packing_of
+from spamnb.text.sender import addresses_in, is_private
 
 # Compiled on first use, since few mails get this far.
 MADE_BY_SPAMASSASSIN = r"\s*from localhost by \S+\s+with SpamAssassin \(version"
 HANDED_OVER = r"(?i)\s*(?!from\b)\S|[^;]*\sby\s[^;]*\swith\s+(?:LMTP|POP3|IMAP|local)"
-ADDRESS = r"[\[(](?:IPv6:)?(?:::ffff:)?(\d+(?:\.\d+){3}|[\da-fA-F]*:[\da-fA-F:]+)[\])]"
-PRIVATE_ADDRESS = r"127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|::1$|f[cd]..:"
 
 
 def original_in(mail: Mail, sections: Sections) -> Sections | None:
@@ -23,9 +23,9 @@ def original_in(mail: Mail, sections: Sections) -> Sections | None:
     if len(mail.parts) < 2 or "with SpamAssassin" not in mail.head or not is_made_here(mail):
         return None
     parts = PartReader(sections).outermost_parts()
-    if len(parts) != 2 or not parts[0].content_type.strip().startswith("text/plain"):
+    if len(parts) != 2 or packing_of(parts[0].header).media_type != PLAIN:
         return None
-    if "x-spam-type=original" not in parts[1].content_type:
+    if b"x-spam-type=original" not in parts[1].header:
         return None
     original = sections_of(parts[1].content)
     return original if repeats_headers(mail, named_in(read_head(original.header))) else None
@@ -36,9 +36,8 @@ def is_made_here(mail: Mail) -> bool:
     for step in RECEIVED.findall(mail.head)[:10]:
         if re.match(MADE_BY_SPAMASSASSIN, step):
             return True
-        addresses = re.findall(ADDRESS, step[:1000])
-        is_private = addresses and all(re.match(PRIVATE_ADDRESS, one) for one in addresses)
-        if not (is_private or re.match(HANDED_OVER, step[:1000])):
+        is_local = (addresses := addresses_in(step)) and all(map(is_private, addresses))
+        if not (is_local or re.match(HANDED_OVER, step[:1000])):
             break
     return False
 

@@ -151,7 +151,7 @@ def test_a_model_that_is_no_spam_filter_is_refused(spamnb, table):
         ("click", "raise ImportError"),
         ("numpy", "print('noise'); raise SystemExit(0)"),
         ("selectolax", "raise BaseException('panic')"),
-        ("chardetng_py", "def detect(*a, **k): raise ImportError"),
+        ("chardet" if sys.version_info >= (3, 15) else "chardetng_py", "raise ImportError"),
     ],
 )
 def test_a_broken_installation_gives_the_original(sample, tmp_path, module, failure):

@@ -22,11 +22,11 @@ def test_exactly_the_known_tags_are_edited():
                 strict=True,
             )
         )
-        assert made_safe(page.encode(), 1).decode() == re.sub(r"<(/?)([^\s/>]+)", edited, page)
+        assert made_safe(page.encode(), 1).html.decode() == re.sub(r"<(/?)([^\s/>]+)", edited, page)
 
 
 def test_attributes_cannot_pile_up_on_one_element():
     for attribute in ("a{} ", "a{}/", 'a{}=""', "'\" "):
         attributes = "".join(map(attribute.format, range(100_000)))
-        assert len(made_safe(f"<p {attributes}>".encode(), 1)) < 1000
-    assert not re.search(b"<html|<body", made_safe(b"<html a><body b>" * 9, 1))
+        assert len(made_safe(f"<p {attributes}>".encode(), 1).html) < 1000
+    assert not re.search(b"<html|<body", made_safe(b"<html a><body b>" * 9, 1).html)

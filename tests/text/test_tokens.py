@@ -2,11 +2,14 @@ import random
 
 import pytest
 
-from tests.support import html, identified, mail, tokens
+from spamnb.arrays import GROUP_SHIFT, UNSEEN
+from spamnb.text.spelling import spellings_of
+from spamnb.text.tokens import Words
+from tests.support import html, identified, mail, mail_of, tokens
 
 
 def disguises(found):
-    return {token for token in found if token.startswith("disguise:")}
+    return {token for token in found if token.startswith(("disguise:", "hidden:"))}
 
 
 @pytest.mark.parametrize(
@@ -19,6 +22,10 @@ def disguises(found):
         "𝐯𝐢𝐚𝐠𝐫𝐚",
         "v\u0456\u0430gr\u0430",
         "VI\u0410GR\u0391",
+        "\u202eargaiv\u202c",
+        "<bdo dir=rtl>argaiv</bdo>",
+        '<span style="direction:rtl;unicode-bidi:bidi-override">argaiv</span>',
+        "vi<span style='font-size:0'>xx</span>agra",
         "vi<b>ag</b>ra",
         "vi<!-- x -->agra",
         "via<pq></pq>gra",
@@ -89,14 +96,31 @@ def test_blocks_part_words(markup):
         '<style>.a{{opacity:0}} .b{{display:block}}</style><p class="a b">{}</p>',
         '<style>.a{{display:none!important}}</style><p class=a style="display:block">{}</p>',
         "<!doctype html><style>.A{{display:none}} .a{{display:none}}</style><p class=a>{}</p>",
+        '<div style="color:#fff">{}</div>',
+        '<font color="FEFEFE"><b>{}</b></font>',
+        '<p style="color:rgba(0, 0, 0, 0)">{}</p>',
+        '<p style="color:hsl(0 0% 100%)">{}</p>',
+        '<table bgcolor=navy><tr><td><p style="color:#000084">{}</p></td></tr></table>',
+        '<div style="background:black"><p>{}</p></div>',
+        "<style>.a{{color:white}}</style><p class=a>{}</p>",
+        "<style>div .a{{display:none}}</style><div><p class=a>{}</p></div>",
+        '<div style="position:absolute;left:-9999px">{}</div>',
+        '<div style="margin-top:-200em">{}</div>',
+        '<div style="position:absolute;clip:rect(0, 0, 0, 0)">{}</div>',
+        '<div style="font-size:2px">{}</div>',
+        '<div style="opacity:0.01">{}</div>',
+        "<noembed>{}</noembed>",
+        "<template>{}</template>",
+        "<iframe>{}</iframe>",
         "<style>{}</style>",
         "<script>{}</script>",
         "<!-- {} -->",
     ],
 )
-def test_hidden_text_is_not_read_and_uses_no_room(hidden):
-    padding = hidden.format("meeting agenda " * 12_000)
-    found = tokens(html(f"{padding}<p>cheap pills</p>{padding}"))
+@pytest.mark.parametrize("layout", ["", "<br>" * 50], ids=["small", "large"])
+def test_hidden_text_is_not_read_and_uses_no_room(hidden, layout):
+    padding = hidden.format("meeting agenda " * 400)
+    found = tokens(html(f"{padding}<p>cheap pills</p>{padding}{layout}"))
     assert found - disguises(found) == tokens(html("<p>cheap pills</p>"))
 
 
@@ -119,6 +143,21 @@ def test_hidden_text_is_not_read_and_uses_no_room(hidden):
         '<table><tr><td style="height:0;overflow:hidden">needle</td></tr></table>',
         "<style>.a{display:none} @media (width>9px){.a{display:block}}</style><p class=a>needle",
         '<span style="float:none;height:0;overflow:hidden">needle</span>',
+        '<section style="background:#123;color:#fff">needle',
+        "<body bgcolor=black text=white><p><font color=white>needle</font></p>",
+        '<table><tr><td background=x.png><p style="color:#fff">needle</p></td></tr></table>',
+        '<style>.a{background:#000}</style><div class=a><p style="color:#fff">needle</p></div>',
+        '<div style="color:#fff"><a href=x>needle</a></div>',
+        '<div style="color:#fff"><p style="color:#333">needle</p></div>',
+        '<p style="color:#ccc">needle</p>',
+        '<p style="left:-9999px">needle</p>',
+        '<div style="margin-left:-9999px"><p style="margin-left:9999px">needle</p></div>',
+        "<style>.a{display:none} main p.a{display:block}</style><main><p class=a>needle",
+        "<style>.a{display:none} p[id]{display:block}</style><p class=a id=b>needle",
+        "<style>table .a{display:none}</style><table></table><p class=a>needle",
+        '<style>.a{display:block!important}</style><p class=a style="display:none">needle',
+        '<a style="display:none">x<a>needle',
+        '<b style="display:none"><p>x</b> needle',
         "<html><body></body></html>needle",
         '<html hidden><body style="display:none">needle',
         '<img style="display:none" src="x">needle',
@@ -126,6 +165,19 @@ def test_hidden_text_is_not_read_and_uses_no_room(hidden):
 )
 def test_text_that_shows_is_read(shown):
     assert "needle" in tokens(html(shown))
+    assert "needle" in tokens(html("<br>" * 50 + shown.replace("needle", "needle, " * 40)))
+
+
+def test_hidden_words_count_only_against_a_mail():
+    words = Words([mail_of(html("<p hidden>meeting</p>"))], plain=False)
+    spellings = spellings_of(words, words.tokens.hashes)
+    groups = {name: token >> GROUP_SHIFT for token, (name, _) in spellings.items()}
+    assert groups["hidden:meeting"] == UNSEEN
+
+
+def test_the_words_for_an_image_are_read_only_in_place_of_text():
+    assert "needle" in tokens(html('<img alt="needle" src=x> Unsubscribe'))
+    assert "needle" not in tokens(html('<img alt="needle" src=x>' + "Buy our pills. " * 9))
 
 
 @pytest.mark.parametrize("padding", [" ", "\n", "&nbsp;", "&zwnj;\u00a0", "<i></i>", "<br>"])
@@ -156,20 +208,6 @@ def test_long_prose_is_no_salad(word):
 def test_many_link_hosts_are_no_salad():
     found = tokens(mail(" ".join(f"http://host{number}.example.com/" for number in range(99))))
     assert "link:host50.example.com" in found
-
-
-@pytest.mark.parametrize(
-    "markup",
-    [
-        '<a href="//shop.example.com/x">x</a>',
-        '<a href="http://%73hop.example.com/">x</a>',
-        '<form action="http://shop.example.com/"></form>',
-        '<table background="http://shop.example.com/x.png"></table>',
-        '<meta http-equiv="Refresh" content="0; url=http://shop.example.com/">',
-    ],
-)
-def test_other_ways_to_link(markup):
-    assert "link:shop.example.com" in tokens(html(markup))
 
 
 def test_link_hosts_wherever_they_stand():

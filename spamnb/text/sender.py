@@ -1,0 +1,70 @@
+"""Who a mail says that it is from, and whether its other headers bear that out.
+
+Anyone can write any From, and a friend's or the owner's own is strong evidence for ham. So From
+counts in a mail's favour only if the envelope, the Message-ID or a DKIM signature names the same
+domain. Those can be forged too, and usually are when a spam poses as its recipient: mail from the
+recipient's own domain must be signed, or have been handed in by one of its users.
+"""
+
+import re
+from functools import lru_cache
+
+from spamnb.text.headers import RECEIVED
+from spamnb.text.mime import Mail
+
+# Compiled on first use.
+SIGNER = r"d=(?<=[\s;.]d=)([\w.-]{1,250})"  # in DKIM-Signature or Authentication-Results
+ADDRESS = r"[\[(](?:IPv6:)?(?:::ffff:)?(\d{1,3}(?:\.\d{1,3}){3}|[\da-fA-F]{0,4}:[\da-fA-F:]+)[\])]"
+PRIVATE_ADDRESS = r"127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|::1$|f[cde]..:"
+AUTHENTICATED = r"with (?:E|UTF8)SMTPS?A\b"  # RFC 3848
+MAX_STEPS_READ = 20
+
+
+def is_from_borne_out(mail: Mail) -> bool:
+    named, head = mail.named, mail.head
+    domain = domain_in(named.get("from", ""))
+    if "dmarc=fail" in head:
+        return False
+    if domain == domain_in(named.get("to", "")):
+        return is_signed_by(domain, head) or is_from_within(head)
+    for name in ("return-path", "message-id", "sender"):
+        if domain == domain_in(named.get(name, "")):
+            return True
+    return is_signed_by(domain, head)
+
+
+def is_signed_by(domain: str, head: str) -> bool:
+    if "dkim=" in head and "dkim=pass" not in head:
+        return False
+    return domain in map(registered_domain, re.findall(SIGNER, head))
+
+
+def is_from_within(head: str) -> bool:
+    """Whether the first step that came from a public address, if any did, was a user's login."""
+    for step in RECEIVED.findall(head)[:MAX_STEPS_READ]:
+        if not all(map(is_private, addresses_in(step))):
+            return bool(re.search(AUTHENTICATED, step))
+    return True
+
+
+def addresses_in(step: str) -> list[str]:
+    """The IP addresses in a Received header."""
+    return re.findall(ADDRESS, step[:1000])
+
+
+def is_private(address: str) -> bool:
+    return bool(re.match(PRIVATE_ADDRESS, address))
+
+
+def domain_in(value: str) -> str:
+    """Of the last address, since a display name can hold one too."""
+    _, at, rest = value.rpartition("@")
+    return registered_domain(rest[:250]) if at else ""
+
+
+@lru_cache(4096)
+def registered_domain(host: str) -> str:
+    """Both mail.example.com and example.com give the latter, and example.co.uk stays whole."""
+    labels = re.findall(r"[\w.-]*", host.lower())[0].split(".")
+    is_under_country = len(labels) > 2 and len(labels[-1]) == 2 and len(labels[-2]) <= 3
+    return ".".join(labels[-3 if is_under_country else -2 :])
