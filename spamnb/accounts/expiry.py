@@ -29,7 +29,7 @@ def to_forget(looks: Sequence[Look], expire_days: float | None) -> list[bytes]:
         days = (look.now - since) / DAY
         if not standing:
             is_over = days > UNLEARNED_KEPT_DAYS and identity not in look.holds
-        elif standing.origin != ACCOUNT or identity in look.holds:
+        elif standing.origin != ACCOUNT:
             is_over = False
         else:
             is_excluded = all(look.role_of(copy.folder) == EXCLUDED for copy in copies)

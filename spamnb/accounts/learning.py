@@ -15,9 +15,9 @@ from spamnb.message import SPAM
 from spamnb.sources.roles import ALL, DRAFTS, JUNK, SENT, TRASH
 from spamnb.store import history, lessons
 from spamnb.store.database import Store
-from spamnb.store.lessons import ACCOUNT, MOVED
+from spamnb.store.lessons import ACCOUNT, MOVED, UNSEEN
 from spamnb.training.gathering import Learner, prepare
-from spamnb.training.settling import KEPT_AS_TAUGHT, Lesson, Report, Text
+from spamnb.training.settling import KEPT_AS_TAUGHT, KEPT_OUT, Kept, Lesson, Report
 
 BEFORE_ANY_TURN = -1  # what the user teaches directly in the same run holds
 
@@ -64,7 +64,7 @@ class AccountLessons:
 
     def __init__(self, learner: Learner, looks: Sequence[Look]) -> None:
         self.learner, self.looks = learner, looks
-        self.texts: dict[Copy, Text] = {}
+        self.texts: dict[Copy, Kept] = {}
         self.released: list[bytes] = []
         learner.other_writes.append(self.write)
 
@@ -106,9 +106,11 @@ class AccountLessons:
         look, first, _ = found[0]
         standing = look.standings.get(identity)
         words = rules.strongest(rules.word_on(facts) for _, _, facts in found)
-        if look.is_held(identity) and not self.release_if_moved(identity, found):
+        if look.is_held(identity) and not self.release_if_over(identity, found, words):
             if standing and len(words) == 1 and words.pop().label != standing.label:
                 self.learner.tally[KEPT_AS_TAUGHT] += 1
+            elif words and not standing:
+                self.learner.tally[KEPT_OUT] += 1
         elif len(words) > 1:
             name = first.entry.source if first.entry else first.folder
             self.learner.note(f"left out {name}: the same mail is in junk and in a ham folder")
@@ -122,8 +124,8 @@ class AccountLessons:
                 if rules.word_on(facts) == word and (is_news or copy in self.texts):
                     yield its_look, copy, word
 
-    def release_if_moved(
-        self, identity: bytes, found: list[tuple[Look, Copy, rules.Facts]]
+    def release_if_over(
+        self, identity: bytes, found: list[tuple[Look, Copy, rules.Facts]], words: set[Word]
     ) -> bool:
         hold = next((look.holds[identity] for look, _, _ in found if identity in look.holds), None)
         owner = next((look for look in self.looks if hold and hold.folder in look.copies), None)
@@ -134,8 +136,11 @@ class AccountLessons:
             (facts, copy.folder == hold.folder if hold.until == MOVED else facts.side == side)
             for _, copy, facts in found
         ]
-        if is_over := rules.ends_hold(copies):
+        is_other_label = bool(hold.label and words) and all(w.label != hold.label for w in words)
+        if is_over := is_other_label or rules.ends_hold(copies):
             self.released.append(identity)
+        elif hold.until == UNSEEN:
+            owner.set_hold(identity, hold._replace(folder=found[0][1].folder, until=MOVED))
         return is_over
 
     def lesson(self, copy: Copy, word: Word) -> Lesson:
@@ -151,6 +156,7 @@ class AccountLessons:
         )
 
     def forget(self, identities: Collection[bytes]) -> None:
+        self.released += identities
         self.learner.lessons += [
             Lesson(identity, None, "", None, ACCOUNT, False, turn=BEFORE_ANY_TURN)
             for identity in identities
@@ -158,16 +164,22 @@ class AccountLessons:
 
     def write(self, store: Store, _run: int, _report: Report) -> None:
         for look in self.looks:
-            history.add_events(store, filed_on_delivery(look))
+            history.add_events(store, events_seen(look))
             look.save(store)
         lessons.release(store, self.released)
 
 
-def filed_on_delivery(look: Look) -> Iterator[tuple[bytes, str, float]]:
-    """For the track record: new mail that the delivery agent filed as junk on spamnb's word."""
-    for copy in look.changed:
-        if copy.mark == SPAM and copy.identity and look.side_of(copy.folder) == JUNK:
-            yield copy.identity, history.SORTED, min(copy.arrived or look.now, look.now)
+def events_seen(look: Look) -> Iterator[tuple[bytes, str, float]]:
+    """For the track record: what the delivery agent filed on spamnb's word, and the user's moves.
+
+    Those count even if they teach nothing new, as when Sieve has piped the lesson already.
+    """
+    for copy in (own for own in look.changed if own.identity and not own.gone_since):
+        identity, is_junk = copy.identity or b"", look.side_of(copy.folder) == JUNK
+        if copy.mark == SPAM and is_junk:
+            yield identity, history.SORTED, min(copy.arrived or look.now, look.now)
+        if copy.came_from and rules.word_on(look.facts(copy)).is_correction:
+            yield identity, history.JUNKED if is_junk else history.RESCUED, look.now
 
 
 def mail_counts(look: Look) -> Counter[str]:

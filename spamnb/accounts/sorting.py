@@ -16,11 +16,13 @@ from spamnb.accounts.targets import claim_for_junk, claim_for_unsure, folder_cal
 from spamnb.accounts.tracking import Look
 from spamnb.bayes.verdicts import Result
 from spamnb.classifying.classifier import Classifier
+from spamnb.errors import UsageError
 from spamnb.message import HAM, SPAM
 from spamnb.printable import listed
 from spamnb.store import history
 from spamnb.store.database import Store, open_store
 from spamnb.store.paths import accounts_lock
+from spamnb.training.run import take_in_waiting
 
 CLOCKS_DIFFER_SECONDS = 86400
 OLDER = "older"  # in place of a verdict: the mail was there when `watch` first started
@@ -50,13 +52,17 @@ def sort_inbox(
     note: Callable[[str], None],
 ) -> Sorted:
     """In a dry run, the mail that would be moved, where it lies."""
+    if not asked.dry_run:
+        take_in_waiting(model)  # one of them may say that a mail is wanted
     with accounts_lock(model, asked.dry_run), open_store(model) as store:
         folders = account.folders(asked.junk, asked.excluded)
         junk = junk_folder(account, folders, asked.to, asked.junk)
         if not asked.dry_run:
             account.check_moving(junk)
         look = Look(store, account, with_roles_of_last_train(store, folders))
-        targets = {SPAM: claim_for_junk(look, junk, note)}
+        if look.role_of(junk.address) == UNSURE:
+            raise UsageError(f"{junk.name} is the folder for unsure mail; give --to another")
+        targets = {SPAM: junk.address}
         if asked.unsure_to:
             unsure = claim_for_unsure(look, folder_called(account, folders, asked.unsure_to), junk)
             targets |= {} if classifier.caveat() else {UNSURE: unsure}
@@ -65,12 +71,15 @@ def sort_inbox(
         recent = arrived_while_watched(look, unread) if asked.is_watching else unread
         is_idle = classifier.caveat() and (account.is_remote or asked.is_watching)
         results = {} if is_idle else judged(look, recent, classifier, targets, asked.is_watching)
+        movable = sortable(look, [own for own in results if results[own].verdict in targets])
         chosen = {
             copy: targets[result.verdict]
             for copy, result in results.items()
-            if result.verdict in targets and may_sort(look, copy)
+            if copy in movable
             if not asked.is_watching or is_recent(look, copy)
         }
+        if junk.address in chosen.values():
+            claim_for_junk(look, junk, note)
         if asked.dry_run:
             moved = [results[copy] for copy in chosen]
         else:
@@ -136,11 +145,12 @@ def judged(
     again. Only `sort` gives unsure mail another try, once the model has changed."""
     keeps_verdicts = look.account.is_remote or is_watching
     unsure_now = f"{UNSURE} {classifier.model.revision}"
+    movable = sortable(look, [own for own in copies if keeps_verdicts and own.verdict != HAM])
 
     def is_settled(copy: Copy) -> bool:
         if copy.verdict.startswith(UNSURE) and UNSURE not in targets:
             return is_watching or copy.verdict == unsure_now
-        return copy.verdict == HAM or bool(copy.identity and not may_sort(look, copy))
+        return copy.verdict == HAM or bool(copy.identity and copy not in movable)
 
     copies = [copy for copy in copies if not (keeps_verdicts and is_settled(copy))]
     results: dict[Copy, Result] = {}
@@ -154,21 +164,28 @@ def judged(
     return results
 
 
-def may_sort(look: Look, copy: Copy) -> bool:
-    identity = copy.identity or b""
-    standing = look.standings.get(identity)
-    others = map(look.facts, look.present(identity))
-    return rules.may_sort(look.facts(copy), others, standing.label if standing else None)
+def sortable(look: Look, copies: list[Copy]) -> set[Copy]:
+    """Those that the rules let `sort` move. They must have been read."""
+    identities = {copy.identity or b"" for copy in copies}
+    facts = {own: set(map(look.facts, look.present(own))) for own in identities}
+    labels = {own: look.standings[own].label for own in identities & look.standings.keys()}
+    return {
+        copy
+        for copy in copies
+        if copy.identity
+        and rules.may_sort(look.facts(copy), facts[copy.identity], labels.get(copy.identity))
+    }
 
 
 def move_and_record(
     look: Look, targets: dict[Copy, str], results: dict[Copy, Result], command: str
 ) -> list[Result]:
     store, moved, run = look.store, {}, 0
+    details = {"account": look.account.address, "claimed": look.claimed}
 
     def begin_run(_: Store) -> None:
         nonlocal run
-        run, details = history.next_number(store), {"account": look.account.address}
+        run = history.next_number(store)
         history.add(store, command, "was interrupted while moving mail", details)
         rows = [
             (run, copy.identity, os.fsencode(copy.folder), os.fsencode(target), look.number)
@@ -192,4 +209,7 @@ def move_and_record(
                 history.add_events(store, [(own, history.SORTED, time.time()) for own in spam], run)
             elif targets:
                 history.discard(store, run)
+            elif look.claimed:
+                name = look.folders[look.claimed[0]].name
+                history.add(store, command, f"took {name} for unsure mail", details)
     return [results[copy]._replace(source=name) for copy, name in moved.items()]

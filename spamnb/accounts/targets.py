@@ -60,20 +60,16 @@ def only_one(
     )
 
 
-def claim_for_junk(look: Look, junk: Folder, note: Callable[[str], None]) -> str:
-    """A fresh folder becomes junk. One in use does not: a slip must not relabel its ham."""
-    if look.role_of(junk.address) == UNSURE:
-        raise UsageError(f"{junk.name} is the folder for unsure mail; give --to another")
+def claim_for_junk(look: Look, junk: Folder, note: Callable[[str], None]) -> None:
+    """An empty folder becomes junk. One in use does not: a slip must not relabel its ham."""
     if look.role_of(junk.address) == HAM:
-        is_inbox = junk.name.upper() == maildir.INBOX
-        if is_inbox or any(entry.is_read for entry in look.account.entries(junk)):
+        if junk.name.upper() == maildir.INBOX or look.account.entries(junk):
             note(
                 f"{junk.address} is in use for other mail, so `train` takes it for a ham folder;"
                 " if it is for junk, give that command --junk"
             )
         else:
             claim(look, junk, roles.JUNK)
-    return junk.address
 
 
 def claim_for_unsure(look: Look, folder: Folder, junk: Folder) -> str:
@@ -86,16 +82,18 @@ def claim_for_unsure(look: Look, folder: Folder, junk: Folder) -> str:
         trial = Look(look.store, look.account, list(look.folders.values()))
         trial.list_folders([folder.address])
         identify_copies(trial, trial.unread_in(folder.address))
-        if not any(copy.identity in look.standings for copy in trial.listed[folder.address]):
+        held = trial.listed[folder.address]
+        if not any(own.identity in look.standings or trial.facts(own).is_read for own in held):
             claim(look, folder, UNSURE)
             return folder.address
     raise UsageError(
-        f"{folder.name} holds learned mail or has another use, and the folder for unsure mail is"
-        " never learned from; create a new folder for --unsure-to"
+        f"{folder.name} holds read or learned mail, or has another use, and the folder for unsure"
+        " mail is never learned from; create a new folder for --unsure-to"
     )
 
 
 def claim(look: Look, folder: Folder, purpose: str) -> None:
     look.folders[folder.address] = folder._replace(role=purpose)
+    look.claimed.append(folder.address)
     known = look.known.get(folder.address, KnownFolder())
     look.note_folder(folder.address, known._replace(role=purpose, purpose=purpose))

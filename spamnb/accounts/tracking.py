@@ -17,14 +17,15 @@ from typing import NamedTuple
 from spamnb.accounts import memory
 from spamnb.accounts.account import Account, Folder
 from spamnb.accounts.memory import Copy, KnownFolder
-from spamnb.accounts.rules import SORT, UNSURE, USER, Facts
+from spamnb.accounts.rules import SORT, UNDO, UNSURE, USER, Facts
 from spamnb.message import HAM, SPAM
 from spamnb.sources.roles import ALL, JUNK
 from spamnb.store import lessons
 from spamnb.store.database import Store
-from spamnb.store.lessons import CROSSED, DIRECT, MOVED, Hold
+from spamnb.store.lessons import DIRECT, MOVED, UNSEEN, Hold
 
 PROMISE = b"\0promise "
+FEW = 100
 SIDES = {HAM: HAM, ALL: HAM, JUNK: JUNK, UNSURE: UNSURE}  # other folders are on no side
 
 
@@ -57,7 +58,9 @@ class Look:
             if copy.identity:
                 self.by_identity[copy.identity].append(copy)
         self.listed: dict[str, list[Copy]] = {}  # by folder, in the order of its listing
+        self.by_trace: dict[bytes, dict[int | None, list[Copy]]] = {}  # made when it is needed
         self.ancestors: set[Copy] = set()
+        self.claimed: list[str] = []  # the folders that `sort` has just taken for its purposes
         # What `save` will write.
         self.changed: set[Copy] = set()
         self.dropped: set[Copy] = set()
@@ -65,8 +68,8 @@ class Look:
         self.new_holds: dict[bytes, Hold] = {}
         self.formers: dict[bytes, bytes] = {}
         for identity, copies in self.by_identity.items():
-            if self.is_held(identity):  # it may have moved since, so only a crossing ends the hold
-                self.anchor(identity, max(copies, key=lambda copy: copy.appeared), CROSSED)
+            if self.is_held(identity):
+                self.anchor(identity, max(copies, key=lambda copy: copy.appeared), UNSEEN)
 
     def with_purpose(self, folder: Folder) -> Folder:
         """Whatever its name, a folder that `sort` fills is no ham folder."""
@@ -117,6 +120,7 @@ class Look:
             del self.copies[copy.folder][copy.key]
             if copy.identity:
                 self.by_identity[copy.identity].remove(copy)
+                self.by_trace.pop(copy.identity, None)
             self.changed.discard(copy)
             self.dropped.add(copy)
 
@@ -131,16 +135,35 @@ class Look:
             self.rename(former, identity)
         copy.identity, copy.trace, copy.dated = identity, reading.trace, dated
         copy.mark, copy.arrived = reading.mark, reading.arrived
-        earlier = [own for own in self.by_identity[identity] if own.appeared < copy.appeared]
-        same = [own for own in earlier if is_same_delivery(own, copy)]
+        same = [
+            own
+            for own in self.with_trace(identity, reading.trace)
+            if own.appeared < copy.appeared and is_same_delivery(own, copy)
+        ]
         self.list_folders({own.folder for own in same if self.side_of(own.folder)})
         if same:
             self.descend(copy, max(same, key=lambda own: self.likelihood(own, copy)))
-        elif earlier:
+        elif any(own.appeared < copy.appeared for own in self.by_identity[identity][:FEW]):
             copy.is_repeat = True
         elif self.is_held(identity):
             self.follow_hold(identity, copy)
+        self.add(copy)
+
+    def with_trace(self, identity: bytes, trace: int) -> list[Copy]:
+        """The mail's copies with this trace or with none. A sender decides how many it has."""
+        copies = self.by_identity[identity]
+        if copies and identity not in self.by_trace:
+            self.by_trace[identity] = defaultdict(list)
+            for copy in copies:
+                self.by_trace[identity][copy.trace].append(copy)
+        known = self.by_trace.get(identity, {})
+        return [*known.get(trace, ()), *known.get(None, ())]
+
+    def add(self, copy: Copy) -> None:
+        identity = copy.identity or b""
         self.by_identity[identity].append(copy)
+        if identity in self.by_trace:
+            self.by_trace[identity][copy.trace].append(copy)
         self.changed.add(copy)
 
     def likelihood(self, ancestor: Copy, copy: Copy) -> tuple[bool, bool, float, bool, int]:
@@ -155,13 +178,14 @@ class Look:
         )
 
     def descend(self, copy: Copy, ancestor: Copy) -> None:
-        copy.is_repeat = ancestor.is_repeat
+        copy.is_repeat = bool(ancestor.is_repeat)
         if ancestor.folder == copy.folder:  # only its key is new
             copy.put_by, copy.came_from = ancestor.put_by, ancestor.came_from
             copy.verdict = ancestor.verdict
         else:
             side = self.side_of(ancestor.folder)
             side = JUNK if ancestor.put_by == SORT and side == HAM else side
+            copy.is_repeat &= ancestor.put_by != UNDO  # the user has the last word again
             has_crossed = side != self.side_of(copy.folder)
             copy.put_by, copy.came_from = USER, side if has_crossed else ancestor.came_from
         if ancestor.gone_since:
@@ -186,11 +210,15 @@ class Look:
         """Give a hold its folder, if it has none in any account."""
         hold = self.holds.get(identity)
         if not hold or (hold.folder not in self.known and hold.folder not in self.folders):
-            anchored = Hold(copy.folder, hold.until if hold else until)
-            self.holds[identity] = self.new_holds[identity] = anchored
+            self.set_hold(identity, (hold or Hold("", until))._replace(folder=copy.folder))
+
+    def set_hold(self, identity: bytes, hold: Hold) -> None:
+        self.holds[identity] = self.new_holds[identity] = hold
 
     def rename(self, former: bytes, identity: bytes) -> None:
         self.formers[former] = identity
+        if former in self.by_identity:
+            self.by_trace.pop(identity, None)
         for copy in self.by_identity.pop(former, []):
             copy.identity = identity
             self.by_identity[identity].append(copy)
@@ -208,8 +236,9 @@ class Look:
         promised = replace(copy, folder=target, key=key, appeared=self.number, entry=None)
         promised.gone_since, promised.put_by, promised.came_from = self.now, put_by, ""
         self.copies[target][key] = promised
-        self.by_identity[copy.identity or b""].append(promised)
-        self.changed.add(promised)
+        self.add(promised)
+        if hold := self.holds.get(copy.identity or b""):  # it ends with the user's move, not ours
+            self.set_hold(copy.identity or b"", hold._replace(folder=target))
         if target not in self.known:
             self.note_folder(target, KnownFolder(self.role_of(target)))
         return promised
@@ -256,7 +285,9 @@ def is_same_delivery(old: Copy, new: Copy) -> bool:
     A move keeps the topmost Received, which a new delivery never repeats. It keeps the date too,
     unless a tool such as mbsync fetched the mail again.
     """
-    if old.trace is None:
-        return True
-    was_fetched_again = bool(new.trace and new.entry and not new.entry.is_untouched)
-    return old.trace == new.trace and (new.dated <= old.dated or was_fetched_again)
+    is_touched = bool(new.entry and not new.entry.is_untouched)
+    if old.trace is None:  # format 1 kept only the time in that header
+        return new.dated <= old.dated or (
+            is_touched and bool(old.arrived) and old.arrived == new.arrived
+        )
+    return old.trace == new.trace and (new.dated <= old.dated or (is_touched and bool(new.trace)))

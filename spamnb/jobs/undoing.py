@@ -4,28 +4,26 @@ from collections import Counter
 from contextlib import ExitStack
 
 from spamnb.accounts.account import Login
+from spamnb.accounts.memory import KnownFolder, save_folder
 from spamnb.accounts.opening import open_account
 from spamnb.accounts.undoing import move_back, moves_of
-from spamnb.bayes.settings import NewSettings
 from spamnb.errors import MissingError, UsageError
 from spamnb.jobs.teaching import refit_any
+from spamnb.message import HAM
 from spamnb.sources.reader import Reader
 from spamnb.store import history
 from spamnb.store.database import open_store
 from spamnb.store.history import KEPT_DAYS, Run
 from spamnb.store.paths import accounts_lock, has_store
 from spamnb.tables import stored
-from spamnb.training.run import gathering, store_run
+from spamnb.training.run import take_in_waiting
 from spamnb.training.undoing import take_back
-from spamnb.training.waiting import waiting_files
 
 
 def recent_runs(model: str) -> list[Run]:
     if not has_store(model):
         raise MissingError(f"{model} has no training store, so nothing was done to it; check -m")
-    if waiting_files(model):  # they are the latest runs
-        with gathering(model, NewSettings()) as learner:
-            store_run(learner)
+    take_in_waiting(model)  # those are the latest runs
     with open_store(model) as store, store.reading():
         return history.runs(store)
 
@@ -46,8 +44,13 @@ def undo(model: str, number: int | None, login: Login, reader: Reader) -> tuple[
             done["left where they are now"] = len(moves) - done["moved back"]
         if not reader.failures:  # else it can be tried again
             with store.writing():
-                for digest in run.details.get("tables", ()):
+                for digest in (
+                    () if run.details.get("replaced_table") else run.details.get("tables", ())
+                ):
                     done["rows unlearned"] += stored.drop(store, bytes.fromhex(digest))
+                for folder in run.details.get("claimed", ()):
+                    save_folder(store, folder, KnownFolder(role=HAM))
+                    done["given back to use as a ham folder"] += 1
                 done += take_back(store, run)
         with store.reading():
             reads_features = store.settings.reads_features

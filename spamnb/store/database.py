@@ -95,7 +95,8 @@ class Store:
             raise DataError(f"{path} was written by a newer spamnb; upgrade spamnb to open it")
         is_due = version < schema.FORMAT_VERSION and not self.has_tables_in_memory
         if is_due:
-            schema.bring_up_to_date(self.connection, version, in_memory)
+            last_write = os.path.getmtime(path) if version else 0
+            schema.bring_up_to_date(self.connection, version, last_write, in_memory)
             if not version:
                 self.set("id", os.urandom(8).hex())
         if self.header and self.header.store != self.get("id"):

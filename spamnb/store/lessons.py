@@ -11,8 +11,9 @@ from spamnb.store.database import Store
 
 # Where a lesson came from. What the user taught directly outranks what an account's folders say.
 DIRECT, ACCOUNT = "direct", "account"
-# What ends a hold: any move to another folder, or only a move into or out of junk.
-MOVED, CROSSED = "moved", "crossed"
+# What ends a hold: any move to another folder, or only a move into or out of junk. UNSEEN is the
+# latter, for a mail that may have moved before it was taught. At the next look it becomes MOVED.
+MOVED, CROSSED, UNSEEN = "moved", "crossed", "unseen"
 KEYS_AT_ONCE = 500
 
 
@@ -22,7 +23,7 @@ class Standing(NamedTuple):
     label: str
     origin: str
     is_correction: bool
-    overruled: str | None = None  # the label that its folder gave it before it was corrected
+    lay_in: int | None = None  # a checksum of the path of its folder, mbox or table
 
 
 class Stored(NamedTuple):
@@ -35,10 +36,14 @@ class Stored(NamedTuple):
 
 
 class Hold(NamedTuple):
-    """Keeps an account's folders from overruling the user, until the user moves the mail."""
+    """Keeps an account's folders from overruling the user, until the user moves the mail.
+
+    A direct lesson is held even before it has one of these. accounts/tracking.py then gives it one.
+    """
 
     folder: str  # where the mail was; empty until an account shows it
     until: str
+    label: str = ""  # after `undo`: it holds only against this label, which was taken back
 
 
 def select(store: Store, query: str, column: str, keys: Collection[Any] | None) -> Iterator[Any]:
@@ -53,7 +58,7 @@ def select(store: Store, query: str, column: str, keys: Collection[Any] | None) 
 
 
 def stored(store: Store, identities: Collection[bytes]) -> dict[bytes, Stored]:
-    columns = "identity, id, label, origin, is_correction, overruled, run, source, arrived, rank"
+    columns = "identity, id, label, origin, is_correction, lay_in, run, source, arrived, rank"
     rows = select(store, f"SELECT {columns} FROM lessons", "identity", identities)
     return {
         identity: Stored(id_, Standing(*standing), run, os.fsdecode(source), arrived, rank)
@@ -98,7 +103,7 @@ def records(store: Store, ids: Collection[int]) -> dict[int, bytes]:
 
 
 def set_standings(store: Store, changed: Mapping[int, Standing], run: int) -> None:
-    query = "UPDATE lessons SET label = ?, origin = ?, is_correction = ?, overruled = ?, run = ?"
+    query = "UPDATE lessons SET label = ?, origin = ?, is_correction = ?, lay_in = ?, run = ?"
     store.execute_many(f"{query} WHERE id = ?", [(*own, run, id_) for id_, own in changed.items()])
 
 
@@ -126,14 +131,14 @@ def rename(store: Store, formers: Mapping[bytes, bytes]) -> None:
 
 
 def holds(store: Store, identities: Collection[bytes] | None = None) -> dict[bytes, Hold]:
-    rows = select(store, "SELECT identity, folder, until FROM holds", "identity", identities)
-    return {identity: Hold(os.fsdecode(folder), until) for identity, folder, until in rows}
+    rows = select(store, "SELECT identity, folder, until, label FROM holds", "identity", identities)
+    return {identity: Hold(os.fsdecode(folder), *rest) for identity, folder, *rest in rows}
 
 
 def set_holds(store: Store, changed: Mapping[bytes, Hold | None], run: int = 0) -> None:
     store.execute_many(
-        "REPLACE INTO holds VALUES (?, ?, ?, ?)",
-        [(key, os.fsencode(hold.folder), hold.until, run) for key, hold in changed.items() if hold],
+        "REPLACE INTO holds VALUES (?, ?, ?, ?, ?)",
+        [(key, os.fsencode(own.folder), *own[1:], run) for key, own in changed.items() if own],
     )
     lifted = [[identity] for identity, hold in changed.items() if not hold]
     store.execute_many("DELETE FROM holds WHERE identity = ?", lifted)
@@ -142,9 +147,9 @@ def set_holds(store: Store, changed: Mapping[bytes, Hold | None], run: int = 0) 
 def anchor_holds(store: Store, anchored: Mapping[bytes, Hold]) -> None:
     """Set their folders, and leave each to the run that made it."""
     store.execute_many(
-        "INSERT INTO holds VALUES (?, ?, ?, 0)"
-        " ON CONFLICT (identity) DO UPDATE SET folder = excluded.folder",
-        [(key, os.fsencode(hold.folder), hold.until) for key, hold in anchored.items()],
+        "INSERT INTO holds VALUES (?, ?, ?, ?, 0)"
+        " ON CONFLICT (identity) DO UPDATE SET folder = excluded.folder, until = excluded.until",
+        [(key, os.fsencode(hold.folder), *hold[1:]) for key, hold in anchored.items()],
     )
 
 

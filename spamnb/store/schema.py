@@ -22,12 +22,13 @@ CREATE TABLE {place}.feature_tables (
 SINCE_FORMAT_2 = """
 CREATE TABLE {place}.lessons (
     id INTEGER PRIMARY KEY AUTOINCREMENT, identity BLOB NOT NULL UNIQUE,
-    label TEXT NOT NULL, origin TEXT NOT NULL, is_correction INTEGER NOT NULL, overruled TEXT,
+    label TEXT NOT NULL, origin TEXT NOT NULL, is_correction INTEGER NOT NULL, lay_in INTEGER,
     run INTEGER NOT NULL, source BLOB NOT NULL,
     arrived INTEGER, sender INTEGER, rank INTEGER NOT NULL
 );
 CREATE TABLE {place}.holds (
-    identity BLOB PRIMARY KEY, folder BLOB NOT NULL, until TEXT NOT NULL, run INTEGER NOT NULL
+    identity BLOB PRIMARY KEY, folder BLOB NOT NULL, until TEXT NOT NULL, label TEXT NOT NULL,
+    run INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE TABLE {place}.folders (
     address BLOB PRIMARY KEY, role TEXT NOT NULL, purpose TEXT NOT NULL,
@@ -47,7 +48,7 @@ CREATE TABLE {place}.runs (
 );
 CREATE TABLE {place}.replaced (
     run INTEGER, identity BLOB,
-    label TEXT NOT NULL, origin TEXT NOT NULL, is_correction INTEGER NOT NULL, overruled TEXT,
+    label TEXT NOT NULL, origin TEXT NOT NULL, is_correction INTEGER NOT NULL, lay_in INTEGER,
     earlier_run INTEGER NOT NULL,
     PRIMARY KEY (identity, run)
 ) WITHOUT ROWID;
@@ -63,7 +64,8 @@ CREATE TABLE {place}.events (
 
 # Format 1 shows two kinds of correction: one mail that came through a pipe, and a mail that was
 # moved back after `sort`. The rank makes any copy that is seen again replace the old record.
-# Each remembered place becomes a copy that has gone, so the next look finds where it went.
+# Each remembered place becomes a copy that has gone, so the next look finds where it went. It is
+# dated by the store's last write, since a file that is newer cannot be the one that was seen.
 FROM_FORMAT_1 = """
 INSERT INTO lessons
 SELECT id, identity, label, replace(origin, 'maildir', 'account'),
@@ -73,28 +75,33 @@ SELECT id, identity, label, replace(origin, 'maildir', 'account'),
     NULL, 0, source, arrived, NULL, header_size << 32 | 0xFFFFFFFF
 FROM messages;
 INSERT INTO holds
-SELECT identity, coalesce(folder, x''), 'crossed', 0
+SELECT identity, coalesce(folder, x''), 'crossed', '', 0
 FROM forgotten LEFT JOIN taught_in USING (identity)
 WHERE identity NOT IN (SELECT identity FROM messages);
 INSERT INTO holds
-SELECT identity, folder, 'moved', 0 FROM taught_in JOIN messages USING (identity)
+SELECT identity, folder, 'moved', '', 0 FROM taught_in JOIN messages USING (identity)
 WHERE origin = 'direct' AND length(folder) > 0;
 INSERT INTO folders SELECT folder, 'junk', 'junk', NULL, NULL FROM sort_targets;
 INSERT OR IGNORE INTO folders SELECT DISTINCT folder, '', '', NULL, NULL FROM places;
 INSERT INTO copies
 SELECT folder, identity, 0, coalesce(gone_since, CAST(strftime('%s') AS REAL)),
-    identity, CASE WHEN gone_since IS NOT NULL THEN -1 END, 0, '', NULL,
+    identity, NULL, min(coalesce(gone_since, {last_write}), {last_write}), '', arrived,
     CASE WHEN sorted_to = folder THEN 'sort' WHEN length(sorted_to) > 0 THEN 'user' ELSE '' END,
     '', 0, ''
 FROM places
+LEFT JOIN (SELECT identity, max(arrived) AS arrived FROM maildir_files GROUP BY identity)
+USING (identity)
 """
 ONLY_IN_FORMAT_1 = ("messages", "forgotten", "taught_in", "sort_targets", "maildir_files", "places")
 
 
-def bring_up_to_date(connection: sqlite3.Connection, version: int, in_memory: bool) -> None:
+def bring_up_to_date(
+    connection: sqlite3.Connection, version: int, last_write: float, in_memory: bool
+) -> None:
     """`version` is 0 for a store with nothing in it."""
     scripts = (SINCE_FORMAT_2, FROM_FORMAT_1) if version else (SINCE_FORMAT_1, SINCE_FORMAT_2)
-    for statement in ";".join(scripts).format(place="temp" if in_memory else "main").split(";"):
+    script = ";".join(scripts).format(place="temp" if in_memory else "main", last_write=last_write)
+    for statement in script.split(";"):
         connection.execute(statement)
     if not in_memory:
         for table in ONLY_IN_FORMAT_1:

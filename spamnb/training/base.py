@@ -23,8 +23,8 @@ def open_base(settings: Settings, model: str) -> Iterator[Store | None]:
         raise UsageError("only a model of text can have a base; leave --base out")
     if not has_store(path):
         raise MissingError(
-            f"the base's store {store_path(path)} is missing or out of reach, so nothing was"
-            " changed; put it back, or end the base with `spamnb train --base ''`"
+            f"the base's store {store_path(path)} is missing or out of reach, so the model"
+            " stays as it is; put it back, or end the base with `spamnb train --base ''`"
         )
     try:
         with open_store(path) as store:

@@ -44,6 +44,7 @@ class Examples(NamedTuple):
 
 def stored_examples(store: Store) -> Examples:
     query = "SELECT id, identity, label, is_correction, arrived, sender, rank >> 32 > 0, 1"
+    # The top half of a rank is the size of the headers, which text alone does not have.
     types = (np.int64, object, object, bool, float, float, bool, bool)
     rows = store.execute(f"{query} FROM lessons ORDER BY identity")
     table = np.fromiter(rows, list(zip(Examples._fields, types, strict=True)))

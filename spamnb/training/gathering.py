@@ -27,7 +27,7 @@ from spamnb.text.identity import arrival_of
 from spamnb.text.mime import Mail
 from spamnb.text.reading import Identified, identified
 from spamnb.training.labels import Labels
-from spamnb.training.settling import Lesson, Report, Text, one_for_each
+from spamnb.training.settling import Kept, Lesson, Report, one_for_each
 from spamnb.training.token_cache import packed_tokens
 
 BYTES_IN_MEMORY = 4 << 20
@@ -43,7 +43,7 @@ class Prepared(NamedTuple):
     identity: bytes
     former: tuple[bytes, ...]  # the identities that it had in a store of format 1
     is_forwarding: bool
-    text: Text  # its place is within the batch
+    text: Kept  # its place is within the batch
 
 
 def ignore(_: object) -> None:
@@ -77,7 +77,7 @@ class Learner:
         self.command, self.is_routine, self.may_learn_nothing = "train", False, False
         self.has_tokens, self.is_deferred = True, False
         self.has_changed = False
-        self.maildir_of = cache(maildir.owning)
+        self.place_at = cache(place_at)
         # Beside the store if possible, since /tmp may be small, or be memory.
         folder = os.path.dirname(model)
         self.texts = tempfile.SpooledTemporaryFile(  # noqa: SIM115 (closed on exit)
@@ -132,12 +132,18 @@ class Learner:
         identity: bytes,
         label: str | None,
         source: str,
-        text: Text | None = None,
+        text: Kept | None = None,
         is_correction: bool = False,
     ) -> Lesson:
         """One that the user gives directly, in this turn."""
-        folder = self.maildir_of(source.rpartition("/")[0]) or ""
-        return Lesson(identity, label, source, text, DIRECT, is_correction, folder, self.turn)
+        name, colon, number = source.rpartition(":")
+        is_within_a_file = colon and number.isdigit() and not source.startswith("id:")
+        is_file = source not in ("", "-") and not source.startswith(("id:", "/dev/"))
+        place = name if is_within_a_file else source.rpartition("/")[0]
+        folder, lay_in = self.place_at(place) if is_file else ("", None)
+        return Lesson(
+            identity, label, source, text, DIRECT, is_correction, folder, self.turn, lay_in
+        )
 
     def keep(self, prepared: Sequence[Prepared], data: bytes) -> list[Prepared]:
         """Put a batch's texts aside. The result has their places in the temporary file."""
@@ -154,11 +160,11 @@ class Learner:
                 self.formers |= dict.fromkeys(own.former, own.identity)
         return [own._replace(text=own.text._replace(at=start + own.text.at)) for own in prepared]
 
-    def record_of(self, text: Text) -> bytes:
+    def record_of(self, text: Kept) -> bytes:
         self.texts.seek(text.at)
         return self.texts.read(text.record_size)
 
-    def tokens_of(self, text: Text) -> bytes:
+    def tokens_of(self, text: Kept) -> bytes:
         self.texts.seek(text.at + text.record_size)
         return self.texts.read(text.tokens_size)
 
@@ -184,6 +190,12 @@ class Learner:
         return any(lesson.text for lesson in one_for_each(self.lessons, ignore).values())
 
 
+def place_at(path: str) -> tuple[str, int]:
+    """The Maildir that a folder of files belongs to, if any; and a checksum for `lay_in`."""
+    folder = maildir.owning(path) or ""
+    return folder, crc32(os.fsencode(folder or os.path.realpath(path))) + 1
+
+
 def prepare_labelled(
     batch: Sequence[Message], plain: bool
 ) -> tuple[list[str], list[str], list[Prepared], bytes]:
@@ -200,7 +212,7 @@ def prepare(mails: Sequence[Identified], plain: bool) -> tuple[list[Prepared], b
         record, header_size = pack_mail(own.mail)
         # The copy with the fewest added headers ranks first. The checksum only breaks a tie.
         rank = header_size << 32 | crc32(record)
-        text = Text(at, len(record), len(tokens), rank, arrival_of(own.mail), sender_of(own.mail))
+        text = Kept(at, len(record), len(tokens), rank, arrival_of(own.mail), sender_of(own.mail))
         prepared.append(Prepared(own.identity, own.former, own.mail.is_forwarding, text))
         pieces += record, tokens
         at += len(record) + len(tokens)

@@ -77,7 +77,7 @@ def store_run(learner: Learner, defer: bool = False, dry_run: bool = False) -> R
     """Write all that the learner has gathered, in one transaction."""
     is_first = not (dry_run or has_store(learner.model))
     if is_first and (learner.settings.base or not learner.has_lessons_to_add):
-        write(learner, dry_run=True)  # a run that is refused must not leave a file
+        write(learner, dry_run=True)  # a rehearsal, since a run that is refused must leave no file
     if defer and not dry_run and waiting.can_wait(learner):
         try:
             report = write(learner, dry_run=False, is_brief=True)
@@ -87,6 +87,12 @@ def store_run(learner: Learner, defer: bool = False, dry_run: bool = False) -> R
         report = write(learner, dry_run)
     learner.has_changed = report.has_changed
     return report
+
+
+def take_in_waiting(model: str) -> None:
+    if waiting.waiting_files(model):
+        with gathering(model, NewSettings()) as learner:
+            store_run(learner)
 
 
 def write(learner: Learner, dry_run: bool, is_brief: bool = False) -> Report:

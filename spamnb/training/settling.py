@@ -1,6 +1,5 @@
 """Step two: decide what a run's lessons change. It is all plain data, with no I/O."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,9 +11,10 @@ from spamnb.store.lessons import ACCOUNT, CROSSED, DIRECT, MOVED, Hold, Standing
 ALREADY_KNOWN, NEVER_LEARNED, FORGOTTEN = "already known", "never learned", "forgotten"
 KEPT_AS_CORRECTED = "kept as you corrected them (name one to change it)"
 KEPT_AS_TAUGHT = "kept as you taught them, against their folders"
+KEPT_OUT = "left out, as you forgot or undid them"
 
 
-class Text(NamedTuple):
+class Kept(NamedTuple):
     """Where a message's record and tokens wait, and the few facts that are stored beside them."""
 
     at: int
@@ -29,11 +29,12 @@ class Lesson(NamedTuple):
     identity: bytes
     label: str | None  # None forgets the message
     source: str
-    text: Text | None  # None if the message was not read, and the store has it or needs none
+    text: Kept | None  # None if the message was not read, and the store has it or needs none
     origin: str
     is_correction: bool
     folder: str = ""  # the account's folder that it lay in, if that is known
     turn: int = 0  # a later turn overrules an earlier one
+    lay_in: int | None = None  # as in Standing
     is_named: bool = False  # by itself, and not as part of a folder, an mbox or a table
     moment: float | None = None  # when the user made the correction, if not just now
 
@@ -42,7 +43,7 @@ class Lesson(NamedTuple):
 class Changes:
     new: list[Lesson] = field(default_factory=list)
     standings: dict[bytes, Standing] = field(default_factory=dict)
-    better_copies: dict[bytes, Text] = field(default_factory=dict)
+    better_copies: dict[bytes, Kept] = field(default_factory=dict)
     removed: list[bytes] = field(default_factory=list)
     holds: dict[bytes, Hold | None] = field(default_factory=dict)
 
@@ -72,10 +73,19 @@ class Report:
         done = [f"learned {listed(+self.learned)}"] if +self.learned else []
         done += [f"{count:,} {what}" for what, count in (+self.tally).items()]
         done += [
-            f"{key.replace('_', '-')} is {str(value).lower() if key == 'plain' else value}"
-            for key, value in self.settings.items()
+            f"{key.replace('_', '-')} is {in_words(value)}" for key, value in self.settings.items()
         ]
         return "; ".join(done) or "no new lessons"
+
+
+def in_words(setting: object) -> str:
+    return (
+        "none"
+        if setting == ""
+        else str(setting).lower()
+        if isinstance(setting, bool)
+        else str(setting)
+    )
 
 
 def one_for_each(lessons: Iterable[Lesson], note: Callable[[str], None]) -> dict[bytes, Lesson]:
@@ -126,7 +136,7 @@ def settled(
         if lesson.origin == ACCOUNT:
             if identity in holds or (old and old.standing.origin == DIRECT):
                 continue  # the user spoke while the account was being read
-        elif old and repeats_what_was_corrected(lesson, old):
+        elif old and repeats_what_was_corrected(lesson, old.standing):
             report.tally[KEPT_AS_CORRECTED] += 1
             continue
         elif (hold := hold_for(lesson)) != holds.get(identity):
@@ -145,13 +155,15 @@ def settled(
 
 def settle_known(lesson: Lesson, label: str, old: Stored, changes: Changes, report: Report) -> None:
     was = old.standing
+    # A named file may be a copy that was saved elsewhere, unless it is in a Maildir.
+    is_elsewhere = lesson.is_named and not lesson.folder
+    lay_in = (was.lay_in or lesson.lay_in) if is_elsewhere else (lesson.lay_in or was.lay_in)
     if label != was.label:
-        overruled = was.label if lesson.is_correction and not was.is_correction else None
-        standing = Standing(label, lesson.origin, lesson.is_correction, overruled)
+        standing = Standing(label, lesson.origin, lesson.is_correction, lay_in)
         outcome = f"moved to {label}"
     else:
         is_correction = was.is_correction or lesson.is_correction
-        standing = was._replace(origin=lesson.origin, is_correction=is_correction)
+        standing = Standing(label, lesson.origin, is_correction, lay_in)
         outcome = ALREADY_KNOWN if is_correction == was.is_correction else f"confirmed as {label}"
     if outcome != ALREADY_KNOWN or lesson.origin != ACCOUNT:
         report.tally[outcome] += 1
@@ -163,18 +175,12 @@ def settle_known(lesson: Lesson, label: str, old: Stored, changes: Changes, repo
         changes.better_copies[lesson.identity] = lesson.text
 
 
-def repeats_what_was_corrected(lesson: Lesson, old: Stored) -> bool:
-    """Training the same folder again says nothing new, so it does not undo a correction."""
-    if not lesson.label or lesson.label != old.standing.overruled or lesson.is_named:
-        return False
-    return bool(lesson.source) and container_of(lesson.source) == container_of(old.source)
-
-
-def container_of(source: str) -> str:
-    """The mbox, table or folder that a message was read from."""
-    if numbered := re.fullmatch(r"(.*):\d+", source):
-        return numbered[1]
-    return re.sub(r"(?:^|/)(?:cur|new)$", "", source.rpartition("/")[0])
+def repeats_what_was_corrected(lesson: Lesson, was: Standing) -> bool:
+    """Training the folder that a mail lay in says nothing new, so it does not undo a correction."""
+    is_from_there = (
+        not lesson.is_named and lesson.lay_in is not None and lesson.lay_in == was.lay_in
+    )
+    return was.is_correction and is_from_there and lesson.label not in (None, was.label)
 
 
 def hold_for(lesson: Lesson) -> Hold | None:

@@ -5,15 +5,18 @@ from collections import Counter
 from spamnb.store import lessons
 from spamnb.store.database import Store
 from spamnb.store.history import Run
-from spamnb.store.lessons import MOVED, Hold, Standing
+from spamnb.store.lessons import DIRECT, MOVED, Hold, Standing
 from spamnb.store.model_file import pack_settings, unpack_settings
+from spamnb.text.identity import IDENTITY_BYTES
 from spamnb.training import token_cache
 from spamnb.training.writing import holds_anything
 
 
 def take_back(store: Store, run: Run) -> Counter[str]:
     """Inside the caller's transaction. Returns what was done, in words, with counts."""
-    done = take_back_lessons(store, run.number)
+    done = take_back_lessons(
+        store, run.number, keeps_tables=run.details.get("replaced_table", False)
+    )
     settings = pack_settings(store.settings)
     for key, (before, after) in run.details.get("settings", {}).items():
         if settings[key] == after:
@@ -28,12 +31,14 @@ def take_back(store: Store, run: Run) -> Counter[str]:
     return +done
 
 
-def take_back_lessons(store: Store, run: int) -> Counter[str]:
-    columns = "identity, label, origin, is_correction, overruled, earlier_run"
+def take_back_lessons(store: Store, run: int, keeps_tables: bool) -> Counter[str]:
+    """A table that replaced another stays, since the model would be left with neither."""
+    columns = "identity, label, origin, is_correction, lay_in, earlier_run"
     rows = store.execute(f"SELECT {columns} FROM replaced WHERE run = ?", [run])
     before = {identity: (Standing(*rest), earlier) for identity, *rest, earlier in rows}
     query = "SELECT identity, id, label FROM lessons WHERE run = ?"
     current = store.execute(query, [run]).fetchall()
+    current = [own for own in current if not keeps_tables or len(own[0]) == IDENTITY_BYTES]
 
     # What the run had forgotten may be learned again.
     query = "DELETE FROM holds WHERE run = ? AND identity NOT IN (SELECT identity FROM lessons)"
@@ -50,7 +55,9 @@ def take_back_lessons(store: Store, run: int) -> Counter[str]:
             removed.append(id_)
             done[f"{label} unlearned"] += 1
         if identity not in before or before[identity][0].label != label:
-            undone[identity] = Hold(holds[identity].folder if identity in holds else "", MOVED)
+            folder = holds[identity].folder if identity in holds else ""
+            is_direct = identity in before and before[identity][0].origin == DIRECT
+            undone[identity] = Hold(folder, MOVED, "" if is_direct else label)
     lessons.remove(store, removed)
     lessons.set_holds(store, undone)
     if current:

@@ -20,7 +20,7 @@ from spamnb.store.database import Store
 from spamnb.store.paths import replacing, store_path
 from spamnb.store.plain_data import load_plain
 from spamnb.training.gathering import Learner
-from spamnb.training.settling import Lesson, Report, Text
+from spamnb.training.settling import Kept, Lesson, Report
 from spamnb.training.writing import write_run
 
 MARK = ".waiting-"
@@ -92,6 +92,7 @@ def pack_lesson(lesson: Lesson, learner: Learner) -> dict[str, Any]:
         "is_named": lesson.is_named,
         "folder": lesson.folder,
         "turn": lesson.turn,
+        "lay_in": lesson.lay_in,
         "text": text
         and {
             "record": learner.record_of(text),
@@ -110,7 +111,7 @@ def unpacked(store: Store, data: dict[str, Any]) -> Learner:
         text = None
         if kept := own["text"]:
             at, size = learner.texts.tell(), learner.texts.write(kept["record"])
-            text = Text(at, size, 0, kept["rank"], kept["arrived"], kept["sender"])
+            text = Kept(at, size, 0, kept["rank"], kept["arrived"], kept["sender"])
         lesson = learner.lesson(own["identity"], own["label"], own["source"], text)
         learner.lessons.append(
             lesson._replace(
@@ -118,6 +119,7 @@ def unpacked(store: Store, data: dict[str, Any]) -> Learner:
                 is_named=own["is_named"],
                 folder=own["folder"],
                 turn=own["turn"],
+                lay_in=own["lay_in"],
             )
         )
     return learner

@@ -22,9 +22,9 @@ from spamnb.training.settling import (
     ALREADY_KNOWN,
     FORGOTTEN,
     Changes,
+    Kept,
     Lesson,
     Report,
-    Text,
     one_for_each,
     settled,
 )
@@ -63,6 +63,7 @@ def write_run(store: Store, learner: Learner, with_text: bool = True) -> Report:
     if len(changes.new) > 1:
         report.typical_arrivals = {own: lessons.typical_arrival(store, own) for own in (SPAM, HAM)}
     report.has_changed = store.revision != revision
+    report.details["replaced_table"] = bool(report.tally["replaced"])
     report.details["lost"] = report.tally[FORGOTTEN] + report.tally["replaced"]
     if changes.new or changes.standings or changes.removed or any(report.details.values()):
         is_routine = learner.is_routine or not report.has_changed
@@ -113,7 +114,7 @@ def holds_anything(store: Store) -> bool:
 
 def write_changes(
     store: Store, run: int, changes: Changes, stored: dict[bytes, Stored]
-) -> dict[int, Text]:
+) -> dict[int, Kept]:
     """Returns the texts that are still to be written, by the id of their lesson."""
     lessons.remove(store, [stored[identity].id for identity in changes.removed])
     lessons.set_holds(store, changes.holds, run)
@@ -129,11 +130,18 @@ def write_changes(
 
     new = list(enumerate(changes.new, lessons.next_id(store)))
     store.execute_many(
-        "INSERT INTO lessons VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?)",
+        "INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             (
-                *(id_, lesson.identity, lesson.label, lesson.origin, lesson.is_correction, run),
-                *(os.fsencode(lesson.source), text.arrived, text.sender, text.rank),
+                *(id_, lesson.identity, lesson.label, lesson.origin, lesson.is_correction),
+                *(
+                    lesson.lay_in,
+                    run,
+                    os.fsencode(lesson.source),
+                    text.arrived,
+                    text.sender,
+                    text.rank,
+                ),
             )
             for id_, lesson in new
             if (text := lesson.text)
@@ -148,7 +156,7 @@ def write_changes(
     return texts
 
 
-def write_texts(store: Store, learner: Learner, texts: dict[int, Text], settings: Settings) -> None:
+def write_texts(store: Store, learner: Learner, texts: dict[int, Kept], settings: Settings) -> None:
     records = ((id_, learner.record_of(text)) for id_, text in texts.items())
     store.execute_many("REPLACE INTO contents VALUES (?, ?)", records)
     if learner.has_tokens and settings.plain == learner.settings.plain:

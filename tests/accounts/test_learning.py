@@ -6,7 +6,7 @@ from spamnb.accounts import expiry, tracking
 from spamnb.bayes.settings import NewSettings
 from spamnb.jobs import teaching
 from spamnb.sources.reader import Reader
-from tests.support import corrections_in, files_in, maildir, mails, saved
+from tests.support import corrections_in, files_in, maildir, mails, mbox, saved
 
 SPAM, HAM = mails("spam", 6), mails("ham", 6)
 MARKED = b"X-Spamnb: spam probability=0.9990\n"
@@ -260,3 +260,19 @@ def test_an_account_that_teaches_nothing_leaves_no_file(spamnb, tmp_path):
     maildir(maildir(tmp_path / "a", unread=HAM) / ".Junk")
     spamnb("train", "--maildir", tmp_path / "a", status=66)
     assert not spamnb.model.parent.exists()
+
+
+def test_a_move_that_sieve_has_piped_counts_in_the_record(box, spamnb):
+    box.sync()
+    box.move(HAM[0], box.junk, "S")
+    spamnb("train", "--defer", "--spam", "-", stdin=HAM[0])
+    assert box.sync() == (2, 0)
+    assert spamnb.json("info")["track_record"]["junked"] == 1
+
+
+def test_a_lesson_from_an_mbox_ends_with_a_move_once_the_mail_has_been_seen(box, spamnb):
+    box.sync()
+    spamnb("train", "--spam", "-", stdin=mbox([HAM[0], *mails("spam", 21, 50)]))
+    assert box.sync() == (23, 0)
+    box.move(HAM[0], box.archive, "S")
+    assert box.sync() == (22, 1)

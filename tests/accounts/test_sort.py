@@ -187,3 +187,31 @@ def test_a_crash_just_after_the_move_teaches_nothing(trained, inbox, monkeypatch
     assert (contents(inbox / ".Junk"), trained.labels()) == ([PRIZE], {"ham": 60, "spam": 60})
     trained("undo")
     assert contents(inbox / ".Junk") == []
+
+
+@pytest.mark.parametrize("spam", [[], [PRIZE]], ids=["nothing to move", "spam"])
+def test_a_slip_of_the_target_does_not_make_spam_of_unread_mail(trained, inbox, spam):
+    maildir(maildir(inbox, unread=spam) / ".Lists", unread=mails("ham", 2))
+    trained("sort", inbox, "--to", "Lists")
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 60, "spam": 60}
+
+
+@pytest.mark.parametrize("option", ["--to", "--unsure-to"])
+def test_undo_gives_a_folder_back(trained, inbox, option):
+    archive = maildir(maildir(inbox, unread=[PRIZE] * (option == "--to")) / ".Archive")
+    trained("sort", inbox, option, "Archive")
+    assert "1 given back" in trained("undo").out
+    maildir(archive, read=mails("ham", 2))
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 62, "spam": 60}
+
+
+def test_a_forgotten_mail_that_is_sorted_and_rescued_is_learned(trained, inbox):
+    maildir(inbox, unread=[PRIZE])
+    trained("train", "--maildir", inbox)
+    trained("train", "--forget", "-", stdin=PRIZE)
+    trained("sort", inbox)
+    files_in(inbox / ".Junk")[0].rename(inbox / "cur/1.host:2,")
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 61, "spam": 60}

@@ -21,6 +21,14 @@ def test_the_same_folder_again_does_not_undo_a_correction(spamnb, tmp_path):
     assert (spamnb.labels(), corrections_in(spamnb)) == ({"ham": 2}, set())
 
 
+def test_nor_does_it_under_another_spelling_or_when_the_correction_came_first(spamnb, tmp_path):
+    inbox = folder(tmp_path / "inbox", [MEETING, PRIZE])
+    for label in ("--ham", "--spam"):
+        spamnb("train", label, "00001.eml", cwd=inbox)
+    spamnb("train", "--ham", "./inbox/", cwd=tmp_path)
+    assert spamnb.labels() == {"ham": 1, "spam": 1}
+
+
 def test_a_printed_name_of_an_mbox_is_a_correction(trained):
     assert "1 moved to ham" in trained("train", "--ham", f"{CORPORA}/spam.mbox:2").out
     assert corrections_in(trained) == {"ham"}

@@ -73,3 +73,20 @@ def test_a_sort_goes_back_but_for_what_the_user_has_moved_since(trained, tmp_pat
     trained("train", "--maildir", inbox)
     assert trained.labels() == labels == {"ham": 61, "spam": 61}
     assert trained.json("info")["track_record"]["sorted"] == 0
+
+
+def test_only_the_label_that_was_taken_back_is_kept_out(trained, tmp_path):
+    inbox = maildir(tmp_path / "Maildir")
+    archive, _ = maildir(inbox / ".Archive", read=mails("ham", 2)), maildir(inbox / ".Junk")
+    for expected, option in ((62, []), (60, ["--exclude", "Archive"])):
+        trained("train", "--spam", archive)
+        trained("undo")
+        trained("train", "--maildir", inbox, *option)
+        assert trained.labels() == {"ham": expected, "spam": 60}
+
+
+def test_a_table_that_replaced_another_stays(spamnb, tmp_path):
+    for rows in ("spam,win\nham,hi\n", "spam,win\nham,hi\nham,bye\n"):
+        spamnb("train", saved(tmp_path / "t.csv", f"label,text\n{rows}"))
+    assert "cannot come back" in spamnb("undo").out
+    assert spamnb.labels() == {"ham": 2, "spam": 1}

@@ -83,3 +83,14 @@ def test_mail_is_recognised_by_the_identity_that_it_had(old, tmp_path, through_a
     else:
         assert "1 moved to ham" in old("train", "--ham", saved(tmp_path / "a", learned)).out
         assert old.labels() == {"ham": 4, "spam": 1}
+
+
+def test_a_new_arrival_after_the_upgrade_is_no_rescue(old, tmp_path):
+    inbox, identity = maildir(tmp_path / "account"), identified(SPAM[0]).identity
+    junk = os.fsencode(maildir(inbox / ".Junk"))
+    in_format_1(old, "UPDATE messages SET origin = 'maildir' WHERE identity = ?", identity)
+    in_format_1(old, "INSERT INTO places VALUES (?, ?, x'', NULL)", identity, junk)
+    os.utime(old.store, (0, old.store.stat().st_mtime - 60))
+    maildir(inbox, unread=[SPAM[0]])
+    old("train", "--maildir", inbox)
+    assert old.labels() == {"ham": 3, "spam": 3}

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 
 import spamnb as api
 from spamnb.training import refit
-from tests.support import MEETING, PRIZE, corrections_in
+from tests.support import MEETING, PRIZE, corrections_in, maildir
 
 
 @contextmanager
@@ -54,6 +54,13 @@ def test_deferred_lessons_wait_beside_a_busy_store_and_keep_their_order(trained,
     assert (trained.labels(), corrections_in(trained)) == ({"ham": 60, "spam": 61}, {"spam"})
     assert trained.json("classify", stdin=MEETING) == direct.json("classify", stdin=MEETING)
     assert not list(trained.model.parent.glob("*.waiting-*"))
+
+
+def test_sort_heeds_a_lesson_that_is_waiting(trained, tmp_path):
+    junk = maildir(maildir(tmp_path / "Maildir", unread=[PRIZE]) / ".Junk")
+    with busy(trained):
+        trained("train", "--defer", "--ham", "-", stdin=PRIZE)
+    assert trained("sort", junk.parent).out == ""
 
 
 def test_ctrl_c_ends_the_wait(trained):
