@@ -238,9 +238,9 @@ class Client(NamedTuple):
         return cls(name, address, sender[1] if sender else "a@example.net")
 
 
-def agreement(command, folder):
+def agreement(command, folder, step=1):
     """Of the milter's verdicts on the later half, how many the delivered mail gets too."""
-    index = [line.split(" ", 1) for line in (folder / "index").read_text().splitlines()]
+    index = [line.split(" ", 1) for line in (folder / "index").read_text().splitlines()][::step]
     half = len(index) // 2
     with mail_server(command) as server:
         saved(server.root / "usr/lib/dovecot/sieve/spamnb.sieve", "keep;")
@@ -270,5 +270,6 @@ def agreement(command, folder):
 
 
 def test_the_milter_agrees_with_the_delivered_mails_verdict(command, corpus):
-    same, count = agreement(command, corpus("modern"))
+    # Queue numbers are random and count as tokens, so a small sample could fail by chance.
+    same, count = agreement(command, corpus("spamassassin"), step=3)
     assert same >= 0.99 * count
