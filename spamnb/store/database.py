@@ -29,6 +29,7 @@ from spamnb.store.paths import create_store_file, has_store, store_path
 from spamnb.zstd import ZstdError
 
 PATIENCE_SECONDS = 3600.0
+BRIEF_SECONDS = 0.3  # for a deferred lesson, whose learner Sieve kills after ten seconds
 # SQLite cannot be interrupted while it waits, so it waits only this long at a time.
 ONE_WAIT_SECONDS = 0.1
 

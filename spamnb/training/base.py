@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from spamnb.bayes.settings import Settings
-from spamnb.errors import AccessError, MissingError, UsageError
+from spamnb.errors import AccessError, MissingError, TryAgainError, UsageError
 from spamnb.store import lessons
-from spamnb.store.database import Store, open_store
+from spamnb.store.database import BRIEF_SECONDS, PATIENCE_SECONDS, Store, open_store
+from spamnb.store.model_file import model_header
 from spamnb.store.paths import has_store, store_path
 
 
 @contextmanager
-def open_base(settings: Settings, model: str) -> Iterator[Store | None]:
+def open_base(
+    settings: Settings, model: str, patience: float = PATIENCE_SECONDS
+) -> Iterator[Store | None]:
     """The store of the base that these settings name, if they name one."""
     if not (path := settings.base):
         yield None
@@ -28,7 +31,7 @@ def open_base(settings: Settings, model: str) -> Iterator[Store | None]:
         )
     try:
         with open_store(path) as store:
-            with store.reading():
+            with store.reading(patience):
                 if store.settings.reads_features:
                     raise UsageError(f"{path} is a model of features; choose another base")
             yield store
@@ -41,8 +44,13 @@ def open_base(settings: Settings, model: str) -> Iterator[Store | None]:
 
 
 def base_labels(settings: Settings, model: str) -> Counter[str]:
-    with open_base(settings, model) as base:
-        if not base:
-            return Counter()
-        with base.reading():
-            return Counter(lessons.label_counts(base))
+    """The caller holds the user's store, so a base that is busy is not waited for."""
+    try:
+        with open_base(settings, model, BRIEF_SECONDS) as base:
+            if not base:
+                return Counter()
+            with base.reading(BRIEF_SECONDS):
+                return Counter(lessons.label_counts(base))
+    except TryAgainError:
+        header = model_header(settings.base or "")
+        return Counter(header.labels if header else {})

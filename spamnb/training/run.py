@@ -7,16 +7,13 @@ from contextlib import contextmanager
 from spamnb.bayes.settings import NewSettings, Settings
 from spamnb.errors import NoMessagesError, TryAgainError, UsageError
 from spamnb.store import schema
-from spamnb.store.database import PATIENCE_SECONDS, open_store
+from spamnb.store.database import BRIEF_SECONDS, PATIENCE_SECONDS, open_store
 from spamnb.store.paths import has_store, model_path
 from spamnb.training import waiting
 from spamnb.training.gathering import Learner, ignore
 from spamnb.training.refit import refit
 from spamnb.training.settling import Report
 from spamnb.training.writing import write_run
-
-# Sieve kills a learner after ten seconds, so a deferred lesson waits for the store only this long.
-BRIEF_SECONDS = 0.3
 
 
 @contextmanager

@@ -63,6 +63,12 @@ def test_sort_heeds_a_lesson_that_is_waiting(trained, tmp_path):
     assert trained("sort", junk.parent).out == ""
 
 
+def test_a_busy_base_does_not_hold_up_a_deferred_lesson(trained, spamnb):
+    with busy(trained):
+        done = spamnb("train", "--defer", "--base", trained.model, "--spam", "-", stdin=PRIZE)
+    assert "61 spam and 60 ham" in done.out
+
+
 def test_ctrl_c_ends_the_wait(trained):
     words = trained.words("train", "--ham", "/dev/stdin", "--spam", "Inbox")
     with busy(trained), subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as run:
