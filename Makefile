@@ -4,7 +4,7 @@ READY := .venv/.ready
 # The demo never touches your own model.
 DEMO := SPAMNB_MODEL=build/demo/model.joblib $(BIN)/spamnb
 
-.PHONY: demo test test-recipes lint test-wheel test-oldest bench corpora docs clean
+.PHONY: demo test test-recipes lint fuzz test-wheel test-oldest bench corpora docs clean
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -31,6 +31,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict spamnb
 	$(BIN)/lint-imports
+
+fuzz: $(READY)
+	$(BIN)/python -m tools.fuzz $(FUZZ)
 
 # Builds the sdist, the wheel from it, and runs the main job from an install of that wheel.
 test-wheel: $(READY)

@@ -12,8 +12,8 @@ from spamnb.parallel import in_parallel
 from spamnb.store import lessons
 from spamnb.store.database import open_store
 from spamnb.store.records import unpack_mail
-from spamnb.text.fields import visible_text
 from spamnb.text.mime import Mail
+from spamnb.text.reading import text_of
 from spamnb.training.token_cache import record_batches
 
 
@@ -69,4 +69,4 @@ def judge_records(
 
 
 def first_words(mail: Mail) -> str:
-    return " ".join(visible_text(mail)[:1000].split())[:100]
+    return " ".join(text_of(mail)[:1000].split())[:100]

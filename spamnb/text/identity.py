@@ -5,6 +5,7 @@ same in any mail store, after other programs have added their headers or tagged 
 whichever character set is guessed for it.
 """
 
+import io
 import re
 from hashlib import sha256
 
@@ -53,7 +54,9 @@ def digest(named: dict[str, str], body: bytes | memoryview) -> bytes:
     headers = "\n".join(["".join(named.get(name, "").split()) for name in SENDERS_HEADERS])
     data = bytes(body[: BODY_BYTES + (1 << 20)])
     if b">From" in data:  # found several times sooner without the space
-        data = QUOTED_FROM.sub(b"", data)
+        lines = io.BytesIO(data)  # in pieces, since each match takes a hundred bytes or two
+        pieces = iter(lambda: lines.read(1 << 18) + lines.readline(), b"")
+        data = b"".join([QUOTED_FROM.sub(b"", piece) for piece in pieces])
     hashed = sha256(encode(headers) + b"\n")
     hashed.update(data[:BODY_BYTES].rstrip())
     return hashed.digest()[:IDENTITY_BYTES]

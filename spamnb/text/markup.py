@@ -1,4 +1,4 @@
-"""Prepare HTML for lexbor: mark the edges of blocks, and bound what it would be quadratic in."""
+"""Prepare HTML for lexbor: mark the edges of blocks, and keep from it what it cannot bear."""
 
 import re
 from functools import lru_cache
@@ -81,15 +81,17 @@ def made_safe(html: bytes, share: float) -> SafePage:
     """
     if may_be_slow(html, max_tags := int(MAX_TAGS * share), MAX_ATTRIBUTES * share):
         html = simplified(html, max_tags)
-    page = bytearray(html)
+    # Only these two entities are longer decoded than written, and they overrun a buffer in lexbor.
+    page = bytearray(html.replace(b"&nGt;", b"&gt;").replace(b"&nLt;", b"&lt;"))
+    size = len(page)
     page += b" " * 8
     data = np.frombuffer(page, np.uint8)
     tags = (data == ord("<")).nonzero()[0]
-    after = np.ndarray(len(html), np.uint64, page, 1, (1,))[tags].tobytes()
+    after = np.ndarray(size, np.uint64, page, 1, (1,))[tags].tobytes()
     rows = TAGS.bounds.searchsorted(np.frombuffer(after.translate(SORTING), ">u8"), "right")
     data[tags + TAGS.offsets.take(rows)] = TAGS.new_bytes.take(rows)
     bits = int(np.bitwise_or.reduce(TAGS.rare_bits.take(rows)))
-    safe = bytes(memoryview(page)[:-8]).replace(OPENS_BLOCK, f"{BLOCK_EDGE}<".encode())
+    safe = bytes(memoryview(page)[:size]).replace(OPENS_BLOCK, f"{BLOCK_EDGE}<".encode())
     return SafePage(safe, len(tags), rare_tags_of(bits))
 
 

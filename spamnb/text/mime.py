@@ -15,6 +15,7 @@ from spamnb.text.packing import Packing, packing_of, unpacked, without_binary
 
 MAX_DEPTH = 110  # mail servers stop at 100
 MAX_PARTS = 5000  # that are not blank
+MAX_NAMED_PARTS = 200  # names are slow to decode
 MAX_BOUNDARIES = 200_000  # lines that start like one
 MAX_SEARCHED_BYTES = 100 << 20  # a byte is searched once for each part that it is within
 MAX_PART_BYTES = 1 << 20
@@ -157,6 +158,8 @@ class PartReader:
         self.parts_left = MAX_PARTS
         self.boundaries_left = MAX_BOUNDARIES
         self.search_left = MAX_SEARCHED_BYTES
+        self.headers_left = MAX_HEADER_CHARACTERS  # for those of attached mails
+        self.names_left = MAX_NAMED_PARTS
         self.text_left = MAX_TEXT_BYTES
 
     def read_parts(self) -> list[Part]:
@@ -210,7 +213,7 @@ class PartReader:
         for start, end in spans:
             header, start = header_at(data, start, end, PART_END)
             before = len(self.parts)
-            self.read(packing_of(header), data, start, end, depth, usual)
+            self.read(self.packing_of(header), data, start, end, depth, usual)
             if media_type == "multipart/alternative" and any(
                 map(is_html_body, self.parts[before:])
             ):
@@ -234,12 +237,16 @@ class PartReader:
         if envelope := ENVELOPE_LINES.match(data, start, end):
             start = envelope.end()
         header, start = header_at(data, start, end, PART_END)
-        head = read_head(header[: max(self.text_left // 8, 0)])
-        self.text_left -= len(head)
+        header_read = header[: self.headers_left]
+        self.headers_left -= len(header_read)
         media_type = packing.media_type if packing.media_type in ENCLOSED else ENCLOSED[0]
-        self.parts.append(Part(media_type, "", named_in(head).get("subject", "")))
-        self.read(packing_of(header), data, start, end, depth)
+        self.parts.append(Part(media_type, "", named_in(read_head(header_read)).get("subject", "")))
+        self.read(self.packing_of(header), data, start, end, depth)
         self.is_in_attached = was_in_attached
+
+    def packing_of(self, header: bytes) -> Packing:
+        self.names_left -= b"name" in header.lower()
+        return packing_of(header, with_name=self.names_left >= 0)
 
     def split(self, data: bytes, start: int, end: int, boundary: bytes) -> list[tuple[int, int]]:
         """Where each part lies. If the declared boundary never comes, the one in use serves."""

@@ -10,6 +10,7 @@ from spamnb.text.headers import VALUE, read_head
 
 MAX_VALUE_BYTES = 32 << 10
 MAX_BASE64_RUNS = 100_000
+MAX_NAME_CHARACTERS = 255
 LEAST_TEXT_RUN = 80
 
 CONTENT_HEADER = re.compile(
@@ -19,6 +20,7 @@ PARAMETER = re.compile(
     rb"""="[^"]*"|\b(charset|boundary|delsp)\s{0,9}=\s{0,9}(?:"([^"]*)|([^\s;]+))""", re.I
 )
 MEDIA_TYPE = re.compile(rb"\s*([\w.+-]{1,80}/[\w.+-]{1,80})")
+NAME_PARAMETER = rb'(?i)\b(?:file)?name[*\d]{0,5}\s{0,9}=\s{0,9}(?:"[^"]*+"?|[^;]*+)'
 NOT_BASE64 = re.sub(rb"[A-Za-z0-9+/=]", b"", bytes(range(256)))
 CONTROLS = bytes([*range(9), *range(14, 27), *range(28, 32)])  # that no text file has
 
@@ -32,14 +34,14 @@ class Packing(NamedTuple):
     splits_words: bool  # a space before a line's end joins the lines (RFC 3676)
 
 
-def packing_of(header: bytes) -> Packing:
+def packing_of(header: bytes, with_name: bool = True) -> Packing:
     """From the raw bytes, since mail clients undo no encoded words before they read these."""
     found = tuple(CONTENT_HEADER.findall(b"\n" + header))
     is_short = len(header) < 1000 or sum([len(value) for _, value in found]) < 1000
-    return (cached_declared if is_short else declared)(found)
+    return (cached_declared if is_short else declared)(found, with_name)
 
 
-def declared(headers: tuple[tuple[bytes, bytes], ...]) -> Packing:
+def declared(headers: tuple[tuple[bytes, bytes], ...], with_name: bool) -> Packing:
     """Quotes and semicolons are often missing."""
     values = {name.lower(): value[:MAX_VALUE_BYTES] for name, value in reversed(headers)}
     kind, disposition = values.get(b"type", b""), values.get(b"disposition", b"")
@@ -54,7 +56,9 @@ def declared(headers: tuple[tuple[bytes, bytes], ...]) -> Packing:
         given.get(b"charset", b"").strip(b"'").decode("latin-1"),
         given.get(b"boundary", b"").rstrip(),
         "base64" if b"base64" in encoding else "quoted-printable" if b"quoted" in encoding else "",
-        file_name(kind, disposition) if b"name" in (kind + disposition).lower() else "",
+        file_name(kind, disposition)
+        if with_name and b"name" in (kind + disposition).lower()
+        else "",
         given.get(b"delsp", b"").lower() == b"yes" and b"flowed" in kind.lower(),
     )
 
@@ -71,10 +75,11 @@ def file_name(kind: bytes, disposition: bytes) -> str:
     from email.message import Message
 
     part = Message()
-    part["content-type"] = read_head(kind[:1000])[1:]
-    part["content-disposition"] = read_head(disposition[:1000])[1:]
+    for name, value in (("content-type", kind), ("content-disposition", disposition)):
+        parameters = re.findall(NAME_PARAMETER, value)[:20]
+        part[name] = read_head(b";".join([b"x", *parameters])[:1000])[1:]
     try:
-        return part.get_filename("").replace("\n", "")
+        return part.get_filename("").replace("\n", "")[-MAX_NAME_CHARACTERS:]
     except Exception:  # `email` and Python's codecs raise many things on a malformed name
         return ""
 

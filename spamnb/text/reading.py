@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from spamnb.message import Message
 from spamnb.notes import note
+from spamnb.text.fields import visible_text
 from spamnb.text.identity import identities_of, identity_of_text
 from spamnb.text.mime import Mail, Part, PartReader, Sections, parse, parse_crudely, sections_of
 from spamnb.text.pages import bare_text
@@ -77,6 +78,11 @@ def readable(mail: Mail, plain: bool) -> Mail:
         if attempt(None, partial(Words, [less], plain)):
             return less
     return Mail.of_text("", mail.source)
+
+
+def text_of(mail: Mail) -> str:
+    """What a reader sees of the body."""
+    return attempt(None, lambda: visible_text(mail)) or ""
 
 
 def attempt(source: str | None, read: Callable[[], Result]) -> Result | None:

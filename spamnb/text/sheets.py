@@ -66,8 +66,9 @@ class TooIntricateError(Exception):
 class Budget:
     """Counts the work on one page, in steps of about a microsecond."""
 
-    def __init__(self, share: float) -> None:
+    def __init__(self, share: float, tags: int) -> None:
         self.steps_left = int(MAX_STEPS * share)
+        self.walk = 5 + tags // 5  # the steps of one search of the whole tree
 
     def spend(self, steps: int) -> None:
         self.steps_left -= steps
@@ -112,7 +113,7 @@ class Sheet:
         rules = []
         for place in {place for name in ("*", *marks) for place in self.places.get(name, ())}:
             selectors, style = parsed_rule(self.texts[place])
-            self.budget.spend(5 + 5 * len(selectors) + len(self.texts[place]) // 20)
+            self.budget.spend(5 + 5 * len(selectors) + len(self.texts[place]) // 5)
             for selector in selectors:
                 if selector.marks <= marks:
                     is_sure = selector.is_exact and place not in self.conditional

@@ -12,13 +12,14 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from spamnb.text.colors import BLACK, WHITE, blends, color_of
 from spamnb.text.css import Look, look_of, what_matters
+from spamnb.text.sheets import Budget
 from spamnb.text.suspects import fitted_by_suspicious_rules, summary_of
 
 # In characters from the start and from the end, since 200 and 100 words are read there.
 FROM_START, FROM_END = (100, 400, 900), (100, 400)
 
 
-def may_hide_padding(tree: LexborHTMLParser, sheet: str) -> bool:
+def may_hide_padding(tree: LexborHTMLParser, sheet: str, budget: Budget) -> bool:
     assert tree.root
     texts = [n for n in tree.root.traverse(include_text=True, skip_empty=True) if n.is_text_node]
     ends = list(accumulate([len((node.text_content or "").strip()) for node in texts]))
@@ -26,7 +27,8 @@ def may_hide_padding(tree: LexborHTMLParser, sheet: str) -> bool:
         return False
     places = [*FROM_START, *[ends[-1] - place for place in FROM_END]]
     chosen = {min(bisect(ends, place), len(texts) - 1) for place in places}
-    ruled = {n.mem_id: look for n, look in fitted_by_suspicious_rules(tree, sheet)} if sheet else {}
+    fitted = fitted_by_suspicious_rules(tree, sheet, budget) if sheet else []
+    ruled = {node.mem_id: look for node, look in fitted}
     passed: set[int] = set()
     return any(may_be_hidden(texts[at], ruled, passed) for at in chosen)
 

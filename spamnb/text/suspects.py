@@ -94,7 +94,7 @@ def lost_in_their_ground(own: list[tuple[LexborNode, Summary]], budget: Budget) 
                 found.append(node)
             budget.spend(1)
         elif ground in swallowing and not color:  # it may inherit a colour, if nothing sets another
-            budget.spend(100)
+            budget.spend(4 * budget.walk)
             if not node.css_first(SETS_COLOR):
                 found.append(node)
     return found if sum([text_size(node, budget) for node in found]) >= LEAST_PADDING else []
@@ -115,7 +115,7 @@ def suspects_by_display(tree: LexborHTMLParser, budget: Budget) -> list[LexborNo
 
 def suspects_by_sheet(tree: LexborHTMLParser, sheet: str, budget: Budget) -> list[LexborNode]:
     found, pale, pale_size = [], [], 0
-    for node, look in fitted_by_suspicious_rules(tree, sheet):
+    for node, look in fitted_by_suspicious_rules(tree, sheet, budget):
         if size := text_size(node, budget):
             if look._replace(color=None).is_suspicious:
                 found.append(node)
@@ -125,11 +125,18 @@ def suspects_by_sheet(tree: LexborHTMLParser, sheet: str, budget: Budget) -> lis
     return found + pale if pale_size >= LEAST_PADDING else found
 
 
-def fitted_by_suspicious_rules(tree: LexborHTMLParser, sheet: str) -> list[tuple[LexborNode, Look]]:
+def fitted_by_suspicious_rules(
+    tree: LexborHTMLParser, sheet: str, budget: Budget
+) -> list[tuple[LexborNode, Look]]:
+    budget.spend(len(sheet))
     rules = (suspicious_rules if len(sheet) > MAX_CACHED_SHEET else cached_suspicious_rules)(sheet)
     if len(rules) > MAX_QUERIES:
         rules = {"*": Look(is_gone=True)}
-    return [(node, look) for query, look in rules.items() for node in tree.css(query)]
+    found = []
+    for query, look in rules.items():
+        budget.spend(budget.walk + 2 * len(nodes := tree.css(query)))
+        found += [(node, look) for node in nodes]
+    return found
 
 
 def suspicious_rules(sheet: str) -> dict[str, Look]:
@@ -153,5 +160,5 @@ cached_suspicious_rules = lru_cache(128)(suspicious_rules)  # a sender's mails s
 
 def text_size(node: LexborNode, budget: Budget) -> int:
     size = len(node.text(strip=True))
-    budget.spend(50 + size // 200)
+    budget.spend(budget.walk + size // 200)
     return size

@@ -41,7 +41,7 @@ class HiddenText(NamedTuple):
 
 def take_out_hidden(tree: LexborHTMLParser, page: SafePage, sheet: str, share: float) -> str:
     """Returns the text that was taken out. `share` is this page's of a message's limits."""
-    budget, texts, is_small = Budget(share), [], page.tags < FEW_TAGS
+    budget, texts, is_small = Budget(share, page.tags), [], page.tags < FEW_TAGS
 
     def take_out(own: list[LexborNode], ruled: list[LexborNode]) -> None:
         """Following a sheet is slow, so it waits until it could hide text or bring it back."""
@@ -58,7 +58,7 @@ def take_out_hidden(tree: LexborHTMLParser, page: SafePage, sheet: str, share: f
             own += tree.tags(tag)
         if own:
             take_out(own, [])
-        if is_small or may_hide_padding(tree, sheet):
+        if is_small or may_hide_padding(tree, sheet, budget):
             own = suspects_by_own_style(tree, budget)
             ruled = suspects_by_sheet(tree, sheet, budget) if sheet else []
             if own or ruled:

@@ -1,7 +1,6 @@
 import base64
 import email
 import quopri
-import random
 import re
 import unicodedata
 from email.errors import InvalidBase64LengthDefect
@@ -10,10 +9,9 @@ from email.header import Header
 import pytest
 
 from spamnb.charsets import decode
-from spamnb.store.records import pack_mail, unpack_mail
+from spamnb.store.records import pack_mail
 from spamnb.text.fields import visible_text
-from spamnb.text.identity import arrival_of
-from tests.support import CORPORA, mail, mail_of, tokens
+from tests.support import mail, mail_of, tokens
 
 MIXED = 'Content-Type: multipart/mixed; boundary="b"\n'
 ENCODINGS = {"base64": base64.encodebytes, "quoted-printable": quopri.encodestring, "8bit": bytes}
@@ -141,23 +139,6 @@ def nested(depth):
 def test_past_a_limit_the_rest_is_still_read(rest):
     found = tokens(f"Subject: hello\n{rest}\n\n needle".encode())
     assert {"subject:hello", "needle"} <= found
-
-
-def test_mutated_mail_never_raises():
-    chance = random.Random(1)
-    seeds = (CORPORA / "spam.mbox").read_bytes().split(b"\nFrom ")
-    scraps = b"\0 \xff = =? ?= \n \n\n -- < > \" ; * ' % \r &# charset=utf-7 name*0*= name*=".split(
-        b" "
-    )
-    for _ in range(1500):
-        data = bytearray(b"From " + chance.choice(seeds))
-        for _ in range(chance.randrange(1, 12)):
-            at = chance.randrange(len(data))
-            data[at : at + chance.randrange(4)] = chance.choice(scraps)
-        parsed = mail_of(bytes(data))
-        arrival_of(parsed)
-        assert tokens(bytes(data))
-        assert unpack_mail(pack_mail(parsed)[0]).named.keys() == parsed.named.keys()
 
 
 def test_known_answers(corpus):
