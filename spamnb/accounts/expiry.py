@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from spamnb.accounts import memory
 from spamnb.accounts.tracking import Look
-from spamnb.sources.roles import EXCLUDED
+from spamnb.sources.roles import ALL, EXCLUDED
 from spamnb.store.lessons import ACCOUNT
 
 KEPT_OF_EACH_LABEL = 1000
@@ -23,7 +23,7 @@ def to_forget(looks: Sequence[Look], expire_days: float | None) -> list[bytes]:
         if copies and all(copy.gone_since for copy in copies)
     ]
     left = Counter(standing.label for standing in looks[0].standings.values())
-    forgotten = []
+    forgotten = excluded_beside_all_mail(looks)
     for since, identity, look in sorted(gone, key=lambda own: own[:2]):
         copies, standing = look.by_identity[identity], look.standings.get(identity)
         days = (look.now - since) / DAY
@@ -41,6 +41,20 @@ def to_forget(looks: Sequence[Look], expire_days: float | None) -> list[bytes]:
         for copy in list(copies) if is_over else ():
             look.drop(copy)
     return forgotten
+
+
+def excluded_beside_all_mail(looks: Sequence[Look]) -> list[bytes]:
+    """An account with All Mail goes on listing its excluded folders, so their mail never goes."""
+    return [
+        identity
+        for look in looks
+        for folder, copies in look.listed.items()
+        if look.role_of(folder) == EXCLUDED
+        for identity in {copy.identity for copy in copies if copy.identity in look.standings}
+        if identity and not look.is_held(identity)
+        if all(look.role_of(own.folder) in (ALL, EXCLUDED) for own in look.by_identity[identity])
+        if not is_in_another_account(identity, look, looks)
+    ]
 
 
 def is_in_another_account(identity: bytes, look: Look, looks: Sequence[Look]) -> bool:

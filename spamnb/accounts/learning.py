@@ -12,7 +12,7 @@ from spamnb.accounts.rules import Word
 from spamnb.accounts.tracking import SIDES, Look
 from spamnb.errors import UsageError
 from spamnb.message import SPAM
-from spamnb.sources.roles import ALL, DRAFTS, JUNK, SENT, TRASH
+from spamnb.sources.roles import ALL, DRAFTS, EXCLUDED, INSIDE_JUNK, JUNK, SENT, TRASH
 from spamnb.store import history, lessons
 from spamnb.store.database import Store
 from spamnb.store.lessons import ACCOUNT, MOVED, UNSEEN
@@ -22,9 +22,15 @@ from spamnb.training.settling import KEPT_AS_TAUGHT, KEPT_OUT, Kept, Lesson, Rep
 BEFORE_ANY_TURN = -1  # what the user teaches directly in the same run holds
 
 
-def look_at(store: Store, account: Account, junk: Sequence[str], excluded: Sequence[str]) -> Look:
+def look_at(
+    store: Store,
+    account: Account,
+    junk: Sequence[str],
+    excluded: Sequence[str],
+    earlier: Look | None = None,
+) -> Look:
     """A look that has listed every folder that can teach."""
-    look = Look(store, account, account.folders(junk, excluded))
+    look = Look(store, account, account.folders(junk, excluded), earlier)
     roles = {folder.role for folder in look.folders.values()}
     if JUNK not in roles:
         names = ", ".join(folder.name for folder in look.folders.values())
@@ -43,12 +49,12 @@ def look_at(store: Store, account: Account, junk: Sequence[str], excluded: Seque
 
 
 def folders_to_list(folders: Collection[Folder]) -> list[Folder]:
-    """All Mail repeats sent mail, drafts and trash, so those are read in order to leave them out.
+    """All Mail repeats the folders that are left out, so those are read in order to know it.
 
     It is listed first, so that a mail that arrives meanwhile is never seen there alone.
     """
     repeating = [folder for folder in folders if folder.role == ALL]
-    wanted = {*SIDES, *((SENT, DRAFTS, TRASH) if repeating else ())} - {ALL}
+    wanted = {*SIDES, *((SENT, DRAFTS, TRASH, EXCLUDED, INSIDE_JUNK) if repeating else ())} - {ALL}
     return repeating + [folder for folder in folders if folder.role in wanted]
 
 

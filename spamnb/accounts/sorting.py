@@ -42,6 +42,7 @@ class Sorting(NamedTuple):
 class Sorted(NamedTuple):
     moved: list[Result]  # each with the source that it now has
     older: int  # unread mails that `watch` leaves alone
+    look: Look
 
 
 def sort_inbox(
@@ -50,6 +51,7 @@ def sort_inbox(
     classifier: Classifier,
     asked: Sorting,
     note: Callable[[str], None],
+    earlier: Look | None = None,
 ) -> Sorted:
     """In a dry run, the mail that would be moved, where it lies."""
     if not asked.dry_run:
@@ -59,7 +61,7 @@ def sort_inbox(
         junk = junk_folder(account, folders, asked.to, asked.junk)
         if not asked.dry_run:
             account.check_moving(junk)
-        look = Look(store, account, with_roles_of_last_train(store, folders))
+        look = Look(store, account, with_roles_of_last_train(store, folders), earlier)
         if look.role_of(junk.address) == UNSURE:
             raise UsageError(f"{junk.name} is the folder for unsure mail; give --to another")
         targets = {SPAM: junk.address}
@@ -78,13 +80,13 @@ def sort_inbox(
             if copy in movable
             if not asked.is_watching or is_recent(look, copy)
         }
-        if junk.address in chosen.values():
+        if junk.address in chosen.values() or asked.is_watching:  # it learns from that folder next
             claim_for_junk(look, junk, note)
         if asked.dry_run:
             moved = [results[copy] for copy in chosen]
         else:
             moved = move_and_record(look, chosen, results, "watch" if asked.is_watching else "sort")
-        return Sorted(moved, len(unread) - len(recent))
+        return Sorted(moved, len(unread) - len(recent), look)
 
 
 def check_targets(account: Account, asked: Sorting) -> None:
@@ -210,6 +212,9 @@ def move_and_record(
             elif targets:
                 history.discard(store, run)
             elif look.claimed:
-                name = look.folders[look.claimed[0]].name
-                history.add(store, command, f"took {name} for unsure mail", details)
+                taken = [
+                    f"{look.folders[own].name} for {look.role_of(own)}" for own in look.claimed
+                ]
+                history.add(store, command, f"took {' and '.join(taken)} mail", details)
+        look.mark_saved()
     return [results[copy]._replace(source=name) for copy, name in moved.items()]

@@ -40,8 +40,17 @@ class Reading(NamedTuple):
 
 
 class Look:
-    def __init__(self, store: Store, account: Account, folders: Sequence[Folder]) -> None:
-        """The caller holds the lock on accounts, so that no other look is under way."""
+    def __init__(
+        self,
+        store: Store,
+        account: Account,
+        folders: Sequence[Folder],
+        earlier: "Look | None" = None,
+    ) -> None:
+        """The caller holds the lock on accounts, so that no other look is under way.
+
+        An `earlier` look hands over its copies, unless some other look has been saved since.
+        """
         self.store, self.account, self.now = store, account, time.time()
         with store.reading():
             self.number = int(store.get("last look", 0)) + 1
@@ -49,12 +58,17 @@ class Look:
             self.standings, self.holds = lessons.standings(store), lessons.holds(store)
             self.folders = {own.address: self.with_purpose(own) for own in folders}
             below = [own for own in self.known if f"{own}/".startswith(f"{account.address}/")]
-            self.copies = {
-                address: {copy.key: copy for copy in memory.copies_in(store, address)}
+            self.stored_as: tuple[str, int] = store.get("id"), self.number - 1
+            is_current = earlier and earlier.stored_as == self.stored_as and not earlier.has_news
+            kept = earlier.copies if earlier and is_current else {}
+            self.copies: dict[str, dict[bytes, Copy]] = {
+                address: kept.get(address)
+                or {copy.key: copy for copy in memory.copies_in(store, address)}
                 for address in dict.fromkeys([*self.folders, *below])
             }
         self.by_identity: dict[bytes, list[Copy]] = defaultdict(list)
         for copy in self.all_copies():
+            copy.entry = None
             if copy.identity:
                 self.by_identity[copy.identity].append(copy)
         self.listed: dict[str, list[Copy]] = {}  # by folder, in the order of its listing
@@ -266,8 +280,9 @@ class Look:
         for address, folder in self.new_folders.items():
             memory.save_folder(store, address, folder)
         lessons.anchor_holds(store, self.new_holds)
-        if self.changed or self.new_folders:
+        if self.has_news:
             store.set("last look", self.number)
+            self.stored_as = store.get("id"), self.number
 
     @property
     def has_news(self) -> bool:

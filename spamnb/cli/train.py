@@ -1,6 +1,7 @@
 """spamnb train"""
 
 import os
+import re
 import time
 
 import click
@@ -123,6 +124,7 @@ def warn_if_swapped(given: Given) -> None:
     wrong += [
         f"--spam {p}" for p in given.spam if name(p).lower().removesuffix(".mbox") in ("inbox", HAM)
     ]
+    wrong = [re.sub(r"(?i)(imaps?://).*@", r"\1...@", own) for own in wrong]  # no password
     if wrong:
         note(f"`{' '.join(wrong)}` looks swapped; if so, `spamnb undo` takes it back")
 

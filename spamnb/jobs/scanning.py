@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from itertools import groupby
 from typing import NamedTuple
 
-from spamnb.accounts.account import Account, Login
+from spamnb.accounts.account import Account, Entry, Login
 from spamnb.accounts.expiry import to_forget
 from spamnb.accounts.learning import AccountLessons, look_at, mail_counts, unread_copies
 from spamnb.accounts.memory import Copy
@@ -19,7 +19,7 @@ from spamnb.sources.roles import ALL
 from spamnb.store import lessons
 from spamnb.store.database import open_store
 from spamnb.store.paths import accounts_lock, has_store
-from spamnb.training.gathering import Learner, ignore
+from spamnb.training.gathering import Learner
 from spamnb.training.refit import refit
 from spamnb.training.run import gathering, store_run
 from spamnb.training.settling import Report
@@ -56,6 +56,7 @@ class Batch(NamedTuple):
     is_last: bool
 
 
+Listed = dict[str, set[Entry]]  # by the address of each folder
 TRAIN = Pace("train", fewest=500, most=5000, seconds=20)
 
 
@@ -98,12 +99,15 @@ def scan_in_batches(
     account: Account,
     scan: Scan,
     note: Callable[[str], None],
-    progress: Callable[[int], None] = ignore,
-    pace: Pace = TRAIN,
+    progress: Callable[[int], None],
+    pace: Pace,
+    earlier: Look | None = None,
+    settled: Listed | None = None,
 ) -> Generator[Batch, None, None]:
     """What each batch did, once it is stored. The model is not refitted.
 
     A scan that is interrupted, or that the caller closes, goes on from there the next time.
+    `settled` is what the last whole scan listed. With it, only mail that has changed is weighed.
     """
 
     def learn(copies: list[Copy], is_last: bool) -> Report:
@@ -112,12 +116,13 @@ def scan_in_batches(
             account_lessons = AccountLessons(learner, [look])
             account_lessons.read(look, copies)
             read = {copy.identity for copy in copies if copy.identity}
-            if is_last and not account.is_at_limit:
-                account_lessons.decide(identities_in([look]))
+            due: Iterable[bytes] = read
+            if is_last:
+                due = read | changed_since(look, settled) if settled else identities_in([look])
+            is_whole = is_last and not account.is_at_limit
+            account_lessons.decide(own for own in due if is_whole or is_safe_to_decide(look, own))
+            if is_whole and not settled:
                 account_lessons.forget(to_forget([look], scan.expire_days))
-            else:
-                ready = identities_in([look]) if is_last else read
-                account_lessons.decide(own for own in ready if is_safe_to_decide(look, own))
             if not (has_store(model) or learner.has_lessons_to_add or is_last):
                 return Report()
             learner.may_learn_nothing = has_store(model)
@@ -130,7 +135,7 @@ def scan_in_batches(
             return report
 
     with accounts_lock(model), open_store(model) as store:
-        look = look_at(store, account, scan.junk, scan.excluded)
+        look = look_at(store, account, scan.junk, scan.excluded, earlier)
         for copies, is_last in batches_of(look, copies_to_read(look, scan.since), pace):
             yield Batch(learn(copies, is_last), look, is_last)
 
@@ -145,7 +150,7 @@ def scan_server(
     defer: bool,
 ) -> list[FolderCount]:
     """What it did is added to `total`. A new model is fitted early, in case the scan is cut off."""
-    for batch in scan_in_batches(model, account, scan, note, progress):
+    for batch in scan_in_batches(model, account, scan, note, progress, TRAIN):
         total.add(batch.report)
         if batch.report.has_changed and not (batch.is_last or defer or os.path.exists(model)):
             refit(model)
@@ -185,6 +190,20 @@ def batches_of(look: Look, copies: list[Copy], pace: Pace) -> Iterator[tuple[lis
 def is_safe_to_decide(look: Look, identity: bytes) -> bool:
     """While copies are still unread, only a move by the user may change a mail's label."""
     return identity not in look.standings or any(c.came_from for c in look.by_identity[identity])
+
+
+def listed_in(look: Look) -> Listed:
+    return {own: {c.entry for c in copies if c.entry} for own, copies in look.listed.items()}
+
+
+def changed_since(look: Look, settled: Listed) -> set[bytes]:
+    """The identities of the mail that has come, gone, or had its flags changed."""
+    return {
+        copy.identity
+        for folder, entries in listed_in(look).items()
+        for entry in entries ^ settled.get(folder, set())
+        if (copy := look.copies[folder].get(entry.key)) and copy.identity
+    }
 
 
 def identities_in(looks: Sequence[Look]) -> Iterable[bytes]:

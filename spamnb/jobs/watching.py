@@ -1,8 +1,8 @@
 """`watch`: sort the mail that arrives, and learn what the user does, until stopped.
 
 It goes round in one loop: sort if the inbox has changed, learn if some folder has, and else wait.
-Each turn is a look of its own, as in `sort` and `train`, so between them nothing is held but the
-model and the connection. Sorting comes first: a long scan gives way to new mail after each batch.
+Each turn is a look of its own, as in `sort` and `train`, so no lock is held between them.
+Sorting comes first: a long scan gives way to new mail after each batch.
 """
 
 import os
@@ -17,6 +17,7 @@ from spamnb.accounts.account import Account, Folder
 from spamnb.accounts.learning import folders_to_list
 from spamnb.accounts.opening import open_account
 from spamnb.accounts.sorting import Sorting, check_targets, sort_inbox
+from spamnb.accounts.tracking import Look
 from spamnb.bayes.settings import NewSettings
 from spamnb.bayes.verdicts import ENOUGH_MESSAGES
 from spamnb.classifying.classifier import shown
@@ -24,7 +25,7 @@ from spamnb.classifying.opening import spam_filter_at
 from spamnb.errors import InputOutputError, MissingError, TryAgainError
 from spamnb.jobs.names import name_of, stored_mail
 from spamnb.jobs.refitting import Refitter
-from spamnb.jobs.scanning import Pace, Scan, scan_in_batches
+from spamnb.jobs.scanning import Listed, Pace, Scan, listed_in, scan_in_batches
 from spamnb.message import HAM, SPAM
 from spamnb.printable import listed
 from spamnb.sources.reader import Reader
@@ -68,6 +69,9 @@ class Watch:
         # The stamps that the folders had just before the last sort, and the last whole scan.
         self.sorted_at: Hashable = None
         self.scanned_at: dict[Folder, Hashable] = {}
+        # These two spare a large account from being loaded and weighed again at each turn.
+        self.look: Look | None = None
+        self.settled: Listed | None = None
         self.next_check = self.next_early_check = self.next_scan = 0.0
 
     def run(self) -> None:
@@ -82,6 +86,7 @@ class Watch:
                     ) as account:
                         self.follow(account)
                 except (TryAgainError, InputOutputError) as error:
+                    self.look = None  # it may be ahead of the store
                     if not self.has_started:
                         raise
                     cause = str(error).partition("; try again")[0]
@@ -136,11 +141,13 @@ class Watch:
     def sort(self, account: Account, inbox: Hashable) -> int:
         """Returns how many unread mails are older than the first start."""
         with self.finishing():
-            done = sort_inbox(self.model, account, self.classifier, self.sorting, self.note_once)
+            done = sort_inbox(
+                self.model, account, self.classifier, self.sorting, self.note_once, self.look
+            )
             for result in done.moved:
                 mail = described(result.source, result.sender, result.subject)
                 self.log(f"moved {result.verdict} ({result.probability:.4f}) to {mail}")
-        self.sorted_at = inbox
+        self.sorted_at, self.look = inbox, done.look
         return done.older
 
     def check(self, account: Account) -> None:
@@ -148,10 +155,12 @@ class Watch:
         start = time.monotonic()
         folders = folders_to_list(account.folders(self.scan.junk, self.scan.excluded))
         stamps = {folder: account.stamp(folder.address) for folder in folders}
-        if stamps != self.scanned_at or start > self.next_scan:
+        if start > self.next_scan or stamps.keys() != self.scanned_at.keys():
+            self.settled, self.next_scan = None, start + RESCAN_SECONDS
+        if stamps != self.scanned_at or not self.settled:
             if not self.learn(account):
                 return
-            self.scanned_at, self.next_scan = stamps, start + RESCAN_SECONDS
+            self.scanned_at = stamps
         now = time.monotonic()
         self.next_check = now + CHECK_SECONDS
         self.next_early_check = now + REST_FOR_EACH_SECOND * (now - start)
@@ -160,9 +169,11 @@ class Watch:
         """Whether it got to the end, and did not give way."""
         until = time.monotonic() + SCAN_SECONDS
         with self.progress() as advance:
-            batches = scan_in_batches(self.model, account, self.scan, self.note_once, advance, PACE)
+            options = self.scan, self.note_once, advance, PACE
+            batches = scan_in_batches(self.model, account, *options, self.look, self.settled)
             with closing(batches):
                 for batch in batches:
+                    self.look = batch.look
                     self.refitter.take(batch.report)
                     self.log_corrections(batch.report.corrections)
                     if self.first_lessons is not None:
@@ -171,6 +182,7 @@ class Watch:
                         time.monotonic() > until or self.needs_sorting(account.stamp(account.inbox))
                     ):
                         return False
+        self.settled = listed_in(batch.look)
         if self.first_lessons:
             self.log(f"learned {listed(self.first_lessons)} from {account.address}")
         self.first_lessons = None

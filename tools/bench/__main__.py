@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from tools.bench import serving, stores
+from tools.bench.imap import imap, large_imap
 from tools.bench.robustness import lopsided, padding
 from tools.bench.timing import Cost, bogofilter, heading, row, spamnb, timed, together, typical
 
@@ -128,7 +129,8 @@ def tables(root: Path, _: Corpus) -> None:
 
 
 SECTIONS = {
-    own.__name__: own for own in (commands, server, forms, growth, tables, padding, lopsided)
+    own.__name__: own
+    for own in (commands, server, imap, large_imap, forms, growth, tables, padding, lopsided)
 }
 
 parser = argparse.ArgumentParser(description="Time spamnb, and print Markdown tables.")

@@ -18,7 +18,7 @@ from spamnb.accounts.account import Entry, Fetched, Folder, Login, check_named_f
 from spamnb.accounts.imap import moving
 from spamnb.accounts.imap.address import Address, key_of, uid_in
 from spamnb.accounts.imap.connection import Line, Reply, in_groups, uid_set
-from spamnb.accounts.imap.downloads import DAILY_BYTES, RESERVE_BYTES, Downloads
+from spamnb.accounts.imap.downloads import DAILY_BYTES, Downloads, is_allowed
 from spamnb.accounts.imap.folders import INBOX, server_folders, with_roles
 from spamnb.accounts.imap.listing import UID, Listing, uids_found
 from spamnb.accounts.imap.login import log_in
@@ -190,10 +190,10 @@ class Server:
 
     def within_limit(self, listing: Listing, sizes: dict[int, int]) -> dict[int, int]:
         """The newest come first."""
-        left, first_of_newest, allowed = self.downloads.bytes_left(), listing.first_of_newest, {}
+        used, first_of_newest, allowed = self.downloads.bytes_used(), listing.first_of_newest, {}
         for uid, size in sorted(sizes.items(), reverse=True):
-            if size <= left + RESERVE_BYTES * (uid >= first_of_newest):
-                allowed[uid], left = size, left - size
+            if is_allowed(used + size, is_newest=uid >= first_of_newest):
+                allowed[uid], used = size, used + size
         if len(allowed) < len(sizes) and not self.is_at_limit:
             self.is_at_limit = True
             self.reader.note(

@@ -23,9 +23,8 @@ class Downloads:
         self.account, self.model = account, model
         self.unsaved: list[tuple[int, int]] = []  # hours since 1970, and bytes
 
-    def bytes_left(self) -> int:
-        """Below zero once the reserve is in use."""
-        return DAILY_BYTES - sum(self.by_hour().get(self.account, {}).values())
+    def bytes_used(self) -> int:
+        return sum(self.by_hour().get(self.account, {}).values())
 
     def add(self, size: int) -> None:
         self.unsaved.append((this_hour(), size))
@@ -53,6 +52,10 @@ class Downloads:
                 hours = noted.setdefault(account, {})
                 hours[hour] = hours.get(hour, 0) + size
         return noted
+
+
+def is_allowed(total: int, is_newest: bool) -> bool:
+    return total <= DAILY_BYTES + RESERVE_BYTES * is_newest
 
 
 def this_hour() -> int:
