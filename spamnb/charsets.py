@@ -1,7 +1,9 @@
-"""Bytes to text."""
+"""Bytes to text, and the encoded words of headers (RFC 2047)."""
 
 import codecs
+import re
 import sys
+from collections.abc import Callable
 from functools import lru_cache
 
 # Mail has some sets that the web has dropped. Python's other codecs are not for mail: some of
@@ -11,6 +13,9 @@ ONLY_IN_MAIL = (
 )
 IS_TELLING = bytes(byte > 127 or byte == 0x1B for byte in range(256))
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# `email.header` is quadratic in the number of words, so it gets a hundred at a time.
+WORD = r"=\?[\w.:*-]{1,40}\?[bBqQ]\?[^?\n]*\?=(?:\s+(?==\?))?"
+ENCODED_WORDS = f"{WORD}(?:{WORD}){{0,99}}"
 
 
 def decode(data: bytes, declared: str = "") -> str:
@@ -74,4 +79,28 @@ def codec_named(label: str) -> str | None:
     found = lookup(label) or lookup(label.replace("_", "-"))
     if not found or found.name in ("replacement", "x-user-defined"):
         return None
-    return "gb18030" if found.name == "gbk" else str(found.codec_info.name)  # as the WHATWG says
+    # Python's codecs of these two names lack characters that mail clients show.
+    return {"gbk": "gb18030", "big5": "cp950"}.get(found.name, str(found.codec_info.name))
+
+
+def decode_words(text: str, decode: Callable[[bytes, str], str] = decode) -> str:
+    """A run of words that will not decode stays as it is."""
+    return re.sub(ENCODED_WORDS, lambda run: decode_run(run, decode), text)
+
+
+def decode_run(run: re.Match[str], decode: Callable[[bytes, str], str]) -> str:
+    from email.errors import HeaderParseError  # most deliveries never need the import
+    from email.header import decode_header
+
+    try:
+        chunks = decode_header(run[0])
+    except (HeaderParseError, UnicodeError):
+        return run[0]
+    return (
+        "".join(
+            data if isinstance(data, str) else decode(data, (charset or "").partition("*")[0])
+            for data, charset in chunks
+        )
+        .replace("\ufeff", "")
+        .replace("\n", " ")
+    )

@@ -8,6 +8,7 @@ saved under build/fuzz/.
 """
 
 import argparse
+import faulthandler
 import io
 import random
 import signal
@@ -63,7 +64,8 @@ PAGE = (
 )
 AS_HTML = b"Subject: x\nContent-Type: text/html; charset=utf-8\n\n"
 MAIL_SCRAPS = (
-    "\0|\n|\n\n|\n |\r|=|=?|?=|--|\n--b\n|\n--c--|;|\"|'|*|%|(|)|[|]|<|>|@|.|:| |0|9999999999|\x1b$B"
+    "\0|\n|\n\n|\n |\r|=|=?|?=|--|\n--b\n|\n--c--|;|\"|'|*|%|(|)|[|]|<|>|@|.|:"
+    "| |0|9999999999|\x1b$B"
     "|\ufeff|\u202e|\u0301|\ufdfa|а|字|name*0*=|name*=|charset=utf-7|charset=utf-16"
     "|=?utf-7?q?+2AA-?="
     "|X-Spamnb: ham\n|From |://|www.|xn--|Content-Type: message/rfc822\n\n|name=a.eml|[spam"
@@ -200,6 +202,8 @@ def main() -> int:
     options = parser.parse_args()
     (folder := ROOT / "build/fuzz").mkdir(parents=True, exist_ok=True)
     signal.signal(signal.SIGPROF, give_up)
+    faulthandler.enable()  # a crash in a library leaves only this and the seed to go by
+    print(f"seed {options.seed}", flush=True)
     problems: set[str] = set()
     for name in options.targets:
         end, tried = time.process_time() + options.seconds, 0
@@ -211,7 +215,7 @@ def main() -> int:
                 print(f"{path}: {found.problem}", flush=True)
             if time.process_time() > end:
                 break
-        print(f"{name}: {tried:,} inputs with seed {options.seed}", flush=True)
+        print(f"{name}: {tried:,} inputs", flush=True)
     signal.setitimer(signal.ITIMER_PROF, 0)
     return bool(problems)
 

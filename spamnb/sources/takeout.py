@@ -4,8 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from spamnb.charsets import decode
-from spamnb.encoded_words import decode_words
+from spamnb.charsets import decode, decode_words
 from spamnb.errors import UsageError
 from spamnb.message import HAM, SPAM, Message
 from spamnb.sources import roles

@@ -1,4 +1,4 @@
-"""Messages and tables as the training store keeps them."""
+"""Pack a mail into the compressed record that the training store keeps."""
 
 from spamnb import zstd
 from spamnb.charsets import encode

@@ -1,1 +1,1 @@
-"""A message, to named fields of text, to hashed tokens. Nothing here does I/O."""
+"""Read a message and turn it into hashed tokens. reading.py is the way in."""

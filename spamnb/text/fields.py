@@ -1,4 +1,4 @@
-"""A mail, to the named fields of folded text that count as evidence.
+"""Cut a mail into the named fields of text that count as evidence.
 
 docs/text.md lists the tokens, and the ideas that were left out.
 """

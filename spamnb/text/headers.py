@@ -1,9 +1,8 @@
-"""A header block, to text; and the few headers that are looked up by name."""
+"""Decode a block of headers, look a few up by name, and take filters' tags off a subject."""
 
 import re
 
-from spamnb.charsets import decode, is_plain_ascii
-from spamnb.encoded_words import decode_words
+from spamnb.charsets import decode, decode_words, is_plain_ascii
 from spamnb.message import FIELD_NAME
 
 MAX_FIELD_CHARACTERS = 32 << 10
@@ -41,7 +40,7 @@ def read_head(block: bytes, limit: int = MAX_HEADER_CHARACTERS) -> str:
     if len(head) > min(limit, MAX_FIELD_CHARACTERS):
         fields = re.split(r"\n(?![ \t])", head, maxsplit=limit // 2)
         head = "\n".join([field[:MAX_FIELD_CHARACTERS] for field in fields])[:limit]
-    return decode_words(head) if "?" in head else head
+    return decode_words(head) if "=?" in head else head
 
 
 def named_in(head: str) -> dict[str, str]:

@@ -9,8 +9,7 @@ import io
 import re
 from hashlib import sha256
 
-from spamnb.charsets import decode_unguessed, encode
-from spamnb.encoded_words import decode_words
+from spamnb.charsets import decode_unguessed, decode_words, encode
 from spamnb.text.headers import RECEIVED, named_in, read_head, without_verdict
 from spamnb.text.mime import Mail, Sections, cut_in_sections
 

@@ -1,8 +1,8 @@
-"""A message's bytes, to its headers and the text of its parts.
+"""Find a message's headers and the text of its parts.
 
 Spam is malformed on purpose, so nothing here raises: what cannot be read as declared is read
 as text. The standard library decodes; only the search for part edges is ours, since that is
-where the parsers on offer crash, hang or lose text (see docs/code.md).
+where the parsers on offer crash, hang or lose text (see docs/text.md).
 """
 
 import re
@@ -15,7 +15,7 @@ from spamnb.text.packing import Packing, packing_of, unpacked, without_binary
 
 MAX_DEPTH = 110  # mail servers stop at 100
 MAX_PARTS = 5000  # that are not blank
-MAX_NAMED_PARTS = 200  # names are slow to decode
+MAX_NAMED_PARTS = 200  # whose names are decoded, which is slow
 MAX_BOUNDARIES = 200_000  # lines that start like one
 MAX_SEARCHED_BYTES = 100 << 20  # a byte is searched once for each part that it is within
 MAX_PART_BYTES = 1 << 20
@@ -246,7 +246,7 @@ class PartReader:
 
     def packing_of(self, header: bytes) -> Packing:
         self.names_left -= b"name" in header.lower()
-        return packing_of(header, with_name=self.names_left >= 0)
+        return packing_of(header, decodes_name=self.names_left >= 0)
 
     def split(self, data: bytes, start: int, end: int, boundary: bytes) -> list[tuple[int, int]]:
         """Where each part lies. If the declared boundary never comes, the one in use serves."""

@@ -34,14 +34,14 @@ class Packing(NamedTuple):
     splits_words: bool  # a space before a line's end joins the lines (RFC 3676)
 
 
-def packing_of(header: bytes, with_name: bool = True) -> Packing:
+def packing_of(header: bytes, decodes_name: bool = True) -> Packing:
     """From the raw bytes, since mail clients undo no encoded words before they read these."""
     found = tuple(CONTENT_HEADER.findall(b"\n" + header))
     is_short = len(header) < 1000 or sum([len(value) for _, value in found]) < 1000
-    return (cached_declared if is_short else declared)(found, with_name)
+    return (cached_declared if is_short else declared)(found, decodes_name)
 
 
-def declared(headers: tuple[tuple[bytes, bytes], ...], with_name: bool) -> Packing:
+def declared(headers: tuple[tuple[bytes, bytes], ...], decodes_name: bool) -> Packing:
     """Quotes and semicolons are often missing."""
     values = {name.lower(): value[:MAX_VALUE_BYTES] for name, value in reversed(headers)}
     kind, disposition = values.get(b"type", b""), values.get(b"disposition", b"")
@@ -51,14 +51,15 @@ def declared(headers: tuple[tuple[bytes, bytes], ...], with_name: bool) -> Packi
     }
     media_type = MEDIA_TYPE.match(without_comments(kind))
     encoding = without_comments(values.get(b"transfer-encoding", b"")).lower()
+    name = ""
+    if b"name" in (kind + disposition).lower():
+        name = (file_name if decodes_name else undecoded_file_name)(kind, disposition)
     return Packing(
         media_type[1].lower().decode() if media_type else "",
         given.get(b"charset", b"").strip(b"'").decode("latin-1"),
         given.get(b"boundary", b"").rstrip(),
         "base64" if b"base64" in encoding else "quoted-printable" if b"quoted" in encoding else "",
-        file_name(kind, disposition)
-        if with_name and b"name" in (kind + disposition).lower()
-        else "",
+        name,
         given.get(b"delsp", b"").lower() == b"yes" and b"flowed" in kind.lower(),
     )
 
@@ -82,6 +83,12 @@ def file_name(kind: bytes, disposition: bytes) -> str:
         return part.get_filename("").replace("\n", "")[-MAX_NAME_CHARACTERS:]
     except Exception:  # `email` and Python's codecs raise many things on a malformed name
         return ""
+
+
+def undecoded_file_name(kind: bytes, disposition: bytes) -> str:
+    found = re.search(NAME_PARAMETER, disposition + b";" + kind)
+    name = found[0].partition(b"=")[2].strip(b'" \t\n') if found else b""
+    return name[-MAX_NAME_CHARACTERS:].decode(errors="replace")
 
 
 def unpacked(content: bytes, encoding: str) -> bytes:

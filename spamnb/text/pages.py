@@ -2,7 +2,7 @@
 
 import re
 
-from spamnb.text.html import Page, read_html
+from spamnb.text.html.page import Page, read_html
 from spamnb.text.mime import Mail, Part, opens_as_calendar, opens_as_page
 
 MAX_PAGES = 100  # the parts after these are read together, as bare text

@@ -1,4 +1,16 @@
-"""All the text of a batch in one buffer, and where each field lies in it."""
+"""Put all the text of a batch in one buffer, and say where each field lies in it.
+
+The fields that Python cut out come first, with a space before each. Then come the headers of all
+the mails, which numpy cuts into fields. Each costs time in proportion to its bytes, and no more.
+For one mail with the texts "Hi" and "Buy now!", and the header "To: Ann":
+
+    text       " hi buy now! ¶to: ann¶:"    ¶ is a line feed
+    classes    "01101110111!00110011100"    a word is a run of one class, other than 0
+    begins     [1, 4, 16]                   a header's value begins at its colon
+    ends       [4, 13, 21]
+    rows       [0, 1, 2]                    of `kinds`: subject, body, and the field "to"
+    owners     [0, 0, 0]
+"""
 
 import string
 
@@ -12,6 +24,7 @@ LETTERS = (string.ascii_letters + string.digits).encode() + bytes(range(128, 256
 # Not ">": mbox files add it before "From ", and that must not change a message.
 PUNCTUATION = string.punctuation.replace(">", "").encode()
 # A word is a run of bytes of one class. Class 0 is the space between words.
+# In prose each mark of punctuation is a class of its own, and so a word.
 TERSE_CLASSES = bytes(byte in LETTERS for byte in range(256))
 PROSE_CLASSES = bytes(byte if byte in PUNCTUATION else byte in LETTERS for byte in range(256))
 
@@ -39,7 +52,10 @@ class Spans:
         self.owners = np.concatenate([own, head_ends.searchsorted(begins)]).astype(np.uint64)
 
     def header_values(self, offset: int) -> tuple[Indices, Indices, Indices]:
-        """Headers are half of all fields, so Python sees each distinct name once, and no value."""
+        """The begins, ends and rows of the headers, which lie in the text from `offset` on.
+
+        Headers are half of all fields, so Python sees each distinct name once, and no value.
+        """
         data = np.frombuffer(self.text, np.uint8, offset=offset)
         lines = np.flatnonzero(data == ord("\n")) + 1
         lines = lines[data[lines] > ord(" ")]  # but for folded ones; the last is the closing ":"

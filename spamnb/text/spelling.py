@@ -1,6 +1,7 @@
-"""From tokens back to text, by the offsets that the tokenizer kept."""
+"""Spell tokens out again for `explain`, from the offsets that the tokenizer kept."""
 
 import unicodedata
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,10 @@ from spamnb.text.fields import BODY_TEXT
 from spamnb.text.hashing import MAX_WORD_BYTES
 from spamnb.text.tokens import STEM_BYTES, Words
 
-# The token, marked with its field unless that is the body; and the field.
-Spelling = tuple[str, str]
+
+class Spelling(NamedTuple):
+    token: str  # marked with its field, unless that is the body
+    field: str
 
 
 def spellings_of(words: Words, wanted: Hashes) -> dict[int, Spelling]:
@@ -26,7 +29,7 @@ def spellings_of(words: Words, wanted: Hashes) -> dict[int, Spelling]:
             text if f == BODY_TEXT.name else f"{f}:{text}"
             for f, text in zip(fields, texts, strict=True)
         ]
-        found.update(zip(distinct.tolist(), zip(names, fields, strict=True), strict=True))
+        found.update(zip(distinct.tolist(), map(Spelling, names, fields), strict=True))
     return found
 
 

@@ -1,7 +1,21 @@
-"""Fields of text, to hashed tokens: a batch at a time, with no Python loop over the words."""
+"""Turn a batch of mails into hashed tokens, with no Python loop over the words.
+
+All the text of the batch lies in one buffer (see spans.py), and a word is a start and an end in
+it. `Words` has arrays with one entry for each word that is read. For a mail with the subject "Hi"
+and the body "Buy now!", whose subject counts as body too:
+
+    text       " hi hi buy now! ..."
+    starts       1   4   7   11  14
+    ends         3   6   10  14  15
+    field_of     0   1   2   2   2     the span that the word is in
+    paired     [2, 3]                  the words that open a pair: "buy now" and "now !"
+
+A token is the hash of a word, a pair, a stem or a number's length, mixed with its field's name.
+Its top bits are its group (see arrays.py).
+"""
 
 from collections.abc import Iterable
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,14 +23,21 @@ from spamnb.arrays import BODY, BODY_PAIRS, GROUP_SHIFT, GROUPS, Hashes, Indices
 from spamnb.text.fields import Fields
 from spamnb.text.hashing import FIRST_BYTES, OTHER_ODD, hash_words, mixed
 from spamnb.text.mime import Mail
-from spamnb.text.salad import without_salad
+from spamnb.text.skimming import without_salad, words_to_read
 from spamnb.text.spans import Spans
 
-# Raise this with any change that gives a message other tokens. Older models then refit.
+# Raise this with any change that gives a message other tokens. Older models then refit. Until
+# they do they go on filtering, so a token that stays must keep its hash.
 TOKENIZER_VERSION = 2
 STEM_BYTES = 5
+NOT_ASCII = np.uint64(0x8080808080)  # the top bit of each of a stem's bytes
 GROUP_BITS = np.arange(len(GROUPS), dtype=np.uint64) << np.uint64(GROUP_SHIFT)
 PAIR_GROUP_BITS = np.where(GROUP_BITS[BODY] == GROUP_BITS, GROUP_BITS[BODY_PAIRS], GROUP_BITS)
+
+
+class TokensOfKind(NamedTuple):
+    hashes: Hashes
+    words: Indices | slice  # the word that each starts at
 
 
 class Words:
@@ -28,64 +49,53 @@ class Words:
         self.text, self.count, self.plain = spans.text, len(fields.ends), plain
         self.field_kinds, self.kind_rows = spans.kinds, spans.rows
         table = np.frombuffer(b"".join([kind.row for kind in spans.kinds]), np.int64)
-        codes, groups, heads, tails, pairs = table.reshape(-1, 5).take(spans.rows, axis=0).T
+        codes, groups, heads, tails, has_pairs = table.reshape(-1, 5).take(spans.rows, axis=0).T
+
         starts, ends = spans.words()
         bounds = starts.searchsorted(np.column_stack([spans.begins, spans.ends]))
-        kept = without_salad(self.text, starts, ends, bounds[tails > 0])
+        kept = without_salad(self.text, starts, ends, prose=bounds[tails > 0])
         chosen, self.field_of = words_to_read(kept.searchsorted(bounds), heads, tails)
         read = kept[chosen]
         self.starts, self.ends = starts[read], ends[read]
         self.paired = np.flatnonzero(
             (read[1:] - read[:-1] == 1)
             & (self.field_of[1:] == self.field_of[:-1])
-            & pairs.astype(bool)[self.field_of[1:]]
+            & has_pairs.astype(bool)[self.field_of[1:]]
         )
-        self.codes = (codes.astype(np.uint64) * OTHER_ODD)[self.field_of]
         self.groups = groups[self.field_of]
-        self.owners = spans.owners[self.field_of]
-        self.kinds = self.hashed()
+        self.owners = spans.owners[self.field_of]  # the mail that each word is in
+
+        self.kinds = self.hashed((codes.astype(np.uint64) * OTHER_ODD)[self.field_of])
+        self.tokens = Tokens(
+            np.concatenate([kind.hashes for kind in self.kinds.values()]),
+            np.concatenate([self.owners[kind.words] for kind in self.kinds.values()]),
+            self.count,
+        )
 
     def field_names(self, words: Indices) -> list[str]:
         return [self.field_kinds[row].name for row in self.kind_rows[self.field_of[words]].tolist()]
 
-    def hashed(self) -> dict[str, tuple[Hashes, Indices | slice]]:
-        """Each kind of token, with the word that each token starts at."""
+    def hashed(self, field_codes: Hashes) -> dict[str, TokensOfKind]:
+        """The tokens of each kind: "word", "pair", "stem" and "number"."""
         lengths = self.ends - self.starts
         words, openings = hash_words(self.text, self.starts, lengths)
-        words ^= self.codes
-        found: dict[str, tuple[Hashes, Indices | slice]] = {"word": (words, slice(None))}
-        if not self.plain:
-            found["pair"] = (mixed(words[self.paired]) + words[1:][self.paired], self.paired)
-            in_body = self.groups == BODY
-            stems = openings & FIRST_BYTES[STEM_BYTES]
-            is_ascii = stems & np.uint64(0x8080808080) == 0
-            at = np.flatnonzero(in_body & (lengths > STEM_BYTES) & is_ascii)
-            found["stem"] = (mixed(stems[at]), at)
-            at = np.flatnonzero(in_body & (openings.astype(np.uint8) - np.uint8(ord("0")) < 10))
-            found["number"] = (mixed(lengths[at].astype(np.uint64)), at)
-        return {
-            kind: (mixed(hashes) >> np.uint64(64 - GROUP_SHIFT) | self.group_bits(kind, at), at)
-            for kind, (hashes, at) in found.items()
-        }
+        words ^= field_codes
+        found = {"word": self.in_groups(words, slice(None))}
+        if self.plain:
+            return found
+        pairs = mixed(words[self.paired]) + words[1:][self.paired]
+        found["pair"] = self.in_groups(pairs, self.paired, PAIR_GROUP_BITS)
+        in_body = self.groups == BODY
+        stems = openings & FIRST_BYTES[STEM_BYTES]
+        at = np.flatnonzero(in_body & (lengths > STEM_BYTES) & (stems & NOT_ASCII == 0))
+        found["stem"] = self.in_groups(mixed(stems[at]), at)
+        opens_with_digit = openings.astype(np.uint8) - np.uint8(ord("0")) < 10
+        at = np.flatnonzero(in_body & opens_with_digit)
+        found["number"] = self.in_groups(mixed(lengths[at].astype(np.uint64)), at)
+        return found
 
-    def group_bits(self, kind: str, at: Indices | slice) -> Hashes:
-        bits: Hashes = (PAIR_GROUP_BITS if kind == "pair" else GROUP_BITS).take(self.groups[at])
-        return bits
-
-    @cached_property
-    def tokens(self) -> Tokens:
-        kinds = self.kinds.values()
-        hashes = np.concatenate([hashes for hashes, _ in kinds])
-        return Tokens(hashes, np.concatenate([self.owners[at] for _, at in kinds]), self.count)
-
-
-def words_to_read(bounds: Indices, heads: Indices, tails: Indices) -> tuple[Indices, Indices]:
-    """The numbers of the words in each field's head and tail, and the field that each is in."""
-    firsts, lasts = bounds.T
-    heads = np.minimum(lasts - firsts, heads)
-    tails = np.minimum(lasts - firsts - heads, tails)
-    starts = np.column_stack([firsts, lasts - tails]).ravel()
-    sizes = np.column_stack([heads, tails]).ravel()
-    read = np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
-    read += np.arange(len(read))
-    return read, np.repeat(np.arange(len(firsts)), heads + tails)
+    def in_groups(
+        self, hashes: Hashes, words: Indices | slice, group_bits: Hashes = GROUP_BITS
+    ) -> TokensOfKind:
+        shortened = mixed(hashes) >> np.uint64(64 - GROUP_SHIFT)
+        return TokensOfKind(shortened | group_bits.take(self.groups[words]), words)

@@ -1,7 +1,7 @@
 import random
 import re
 
-from spamnb.text.markup import BLOCKS, RENAMED, made_safe
+from spamnb.text.html.markup import BLOCKS, RENAMED, made_safe
 
 
 def test_exactly_the_known_tags_are_edited():

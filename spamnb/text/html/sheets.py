@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from spamnb.text.css import (
+from spamnb.text.html.css import (
     MAX_CACHED_CHARACTERS,
     Look,
     look_of,
@@ -20,7 +20,7 @@ from spamnb.text.css import (
     what_matters,
     without_comments,
 )
-from spamnb.text.markup import RENAMED
+from spamnb.text.html.markup import RENAMED
 
 MAX_STEPS = 400_000  # for all the pages of a message
 MAX_RULES = 5000

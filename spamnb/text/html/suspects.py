@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from spamnb.text.colors import BLACK, WHITE, Color, blends, color_of
-from spamnb.text.css import MAX_CACHED_CHARACTERS, Look, ground_in, look_of
-from spamnb.text.sheets import Budget, parsed_rule, unconditional_rules
+from spamnb.text.html.colors import BLACK, WHITE, Color, blends, color_of
+from spamnb.text.html.css import MAX_CACHED_CHARACTERS, Look, ground_in, look_of
+from spamnb.text.html.sheets import Budget, parsed_rule, unconditional_rules
 
 MAX_GROUNDS = 30
 MAX_QUERIES = 50  # past this many suspicious selectors, every element is a suspect

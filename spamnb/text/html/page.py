@@ -1,4 +1,4 @@
-"""HTML, to the text that a reader would see, the text that is hidden, and the links."""
+"""Read an HTML part: the text that a reader would see, the hidden text, and the links."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 
 from spamnb.charsets import encode
 from spamnb.text.folding import SEAM
-from spamnb.text.markup import made_safe
-from spamnb.text.visibility import take_out_hidden
+from spamnb.text.html.markup import made_safe
 
 FEW_WORDS = 10
 
@@ -20,6 +19,8 @@ class Page(NamedTuple):
 
 def read_html(html: str, share: float = 1.0) -> Page:
     """Read one HTML part, which may use `share` of a message's limits."""
+    from spamnb.text.html.visibility import take_out_hidden  # plain mail is spared its import
+
     page = made_safe(encode(html), share)
     tree = LexborHTMLParser(page.html, options=LexborDocumentOptions.WO_EVENTS)
 

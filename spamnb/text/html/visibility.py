@@ -1,8 +1,9 @@
 """Take out of a page what its styles hide from the reader. In doubt, text is taken to show.
 
 Working out the look of every element would cost more than all the rest of reading. So the few
-elements that set something suspicious are found first, and only they get a closer look: up for
-the colour and the ground that they inherit, and down for the children that undo the hiding.
+elements that set something suspicious are found first (suspects.py; on a large page only if
+spot_checks.py gives cause). Only they get a closer look: up for the colour and the ground that
+they inherit, and down for the children that undo the hiding.
 """
 
 from contextlib import suppress
@@ -10,13 +11,13 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from spamnb.text.colors import BLACK, WHITE
-from spamnb.text.css import Look
 from spamnb.text.folding import END_OF_REVERSAL, REVERSAL
-from spamnb.text.markup import BLOCK_EDGE, BLOCKS, NEVER_SHOWN, RENAMED, SafePage
-from spamnb.text.sheets import Budget, Cascade, TooIntricateError
-from spamnb.text.spot_checks import may_hide_padding
-from spamnb.text.suspects import (
+from spamnb.text.html.colors import BLACK, WHITE
+from spamnb.text.html.css import Look
+from spamnb.text.html.markup import BLOCK_EDGE, BLOCKS, NEVER_SHOWN, RENAMED, SafePage
+from spamnb.text.html.sheets import Budget, Cascade, TooIntricateError
+from spamnb.text.html.spot_checks import may_hide_padding
+from spamnb.text.html.suspects import (
     LEAST_PADDING,
     suspects_by_display,
     suspects_by_own_style,

@@ -9,7 +9,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamnb.text.colors import CLEAR, UNKNOWN, Color, blends, color_of
+from spamnb.text.html.colors import CLEAR, UNKNOWN, Color, blends, color_of
 
 MAX_CACHED_CHARACTERS = 1000
 LEAST_FONT_PIXELS = 3

@@ -10,10 +10,10 @@ from itertools import accumulate
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from spamnb.text.colors import BLACK, WHITE, blends, color_of
-from spamnb.text.css import Look, look_of, what_matters
-from spamnb.text.sheets import Budget
-from spamnb.text.suspects import fitted_by_suspicious_rules, summary_of
+from spamnb.text.html.colors import BLACK, WHITE, blends, color_of
+from spamnb.text.html.css import Look, look_of, what_matters
+from spamnb.text.html.sheets import Budget
+from spamnb.text.html.suspects import fitted_by_suspicious_rules, summary_of
 
 # In characters from the start and from the end, since 200 and 100 words are read there.
 FROM_START, FROM_END = (100, 400, 900), (100, 400)

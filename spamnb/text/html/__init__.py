@@ -1,0 +1,1 @@
+"""Read HTML as a reader sees it. lexbor parses; page.py is the way in."""
