@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -82,12 +83,11 @@ def fold(text: str, disguises: set[str]) -> str:
         if "Υ" in text or "Ν" in text or "Μ" in text:
             text, count = re.subn(GREEK_CAPITAL, lambda found: "YNM"["ΥΝΜ".index(found[0])], text)
             disguises.update(["look_alike_letters"] if count else [])
-        pieces = ascii_and_other(text)
-        runs = pieces[1::2]
-        pieces[1::2] = folded = [short_run(run) if len(run) < 30 else fold_run(run) for run in runs]
-        text = "".join(pieces)
-        has_look_alikes = bool(LOOK_ALIKE.search("".join(folded)))
-        if STYLED.search("".join(runs)):
+        pieces = ascii_and_other(text.encode(errors="surrogatepass"))
+        runs = [short_run(run) if len(run) < 90 else folded_run(run) for run in pieces[1::2]]
+        pieces[1::2], look_alikes, styled = zip(*runs, strict=True) if runs else ((), (), ())
+        text, has_look_alikes = b"".join(pieces).decode(), any(look_alikes)
+        if any(styled):
             disguises.add("styled_letters")
     if SEAM in text:
         if SEAM_IN_WORD.search(text):
@@ -110,15 +110,22 @@ def as_one_word(text: str) -> str:
     return text
 
 
-def ascii_and_other(text: str) -> list[str]:
+def ascii_and_other(data: bytes) -> list[bytes]:
     """Runs of each by turns, from ASCII. A regular expression takes several times as long."""
-    is_other = np.frombuffer(f" {text}".encode("utf-32-le", "surrogatepass"), "<u4") > 127
+    is_other = np.frombuffer(b" " + data, np.int8) < 0
     edges = (is_other[1:] != is_other[:-1]).nonzero()[0].tolist()
-    return [text[start:end] for start, end in pairwise([0, *edges, len(text)])]
+    return [data[start:end] for start, end in pairwise([0, *edges, len(data)])]
 
 
-def fold_run(run: str) -> str:
+class Run(NamedTuple):
+    folded: bytes
+    has_look_alikes: bool
+    is_styled: bool
+
+
+def folded_run(data: bytes) -> Run:
     """Decomposed, because only then does a run's form not depend on the ASCII before it."""
+    run = data.decode(errors="surrogatepass")
     # Normalising is quadratic in a row of combining marks, so long runs go in slices.
     slices = (run[at : at + 256].replace("™", " ") for at in range(0, len(run), 256))
     # One character can decompose into eighteen; real text never grows more than threefold.
@@ -126,7 +133,9 @@ def fold_run(run: str) -> str:
     # Turkish has two letters i, whose capitals are I and İ. All four become one.
     lowered = decomposed.casefold().replace("ı", "i").replace("\u0307", "")
     folded = lowered.translate(CHARACTERS)
-    return folded + " " if folded and is_in(ord(folded[-1]), UNSPACED) else folded
+    if folded and is_in(ord(folded[-1]), UNSPACED):
+        folded += " "
+    return Run(folded.encode(), bool(LOOK_ALIKE.search(folded)), bool(STYLED.search(run)))
 
 
-short_run = lru_cache(1 << 14)(fold_run)
+short_run = lru_cache(1 << 14)(folded_run)

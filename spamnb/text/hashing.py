@@ -14,12 +14,12 @@ OTHER_ODD = np.uint64(0xD6E8FEB86659FD93)
 def hash_words(text: bytes, starts: Indices, lengths: Indices) -> tuple[Hashes, Hashes]:
     """Each word's hash, taken eight bytes at a time, and its first eight bytes."""
     eights: Hashes = np.ndarray(len(text) - 7, "<u8", text, strides=(1,))
-    openings = eights[starts] & FIRST_BYTES[np.minimum(lengths, 8)]
+    openings = eights[starts] & FIRST_BYTES.take(lengths, mode="clip")
     hashes = mixed(openings)
     longer = np.flatnonzero(lengths > 8)
     for offset in range(8, MAX_WORD_BYTES, 8):
         left = lengths[longer] - offset
-        more = eights[starts[longer] + offset] & FIRST_BYTES[np.minimum(left, 8)]
+        more = eights[starts[longer] + offset] & FIRST_BYTES.take(left, mode="clip")
         hashes[longer] = mixed(hashes[longer] ^ more)
         longer = longer[left > 8]
     return hashes, openings

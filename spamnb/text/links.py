@@ -12,8 +12,8 @@ MAX_LINK_READ, MAX_LINKS_READ = 300, 2000  # characters, for the words of each a
 MAX_REDIRECTS = 3
 
 AUTHORITY = re.compile(r"://([^\s/?#<>\\\"]{1,500})")
+BARE_HOST = re.compile(r"\.(?<=[wW]{3}\.)(?<!/[wW]{3}\.)([^\s/?#<>]{1,250})")
 # The rest are compiled on first use.
-BARE_HOST = r"\.(?<=[wW]{3}\.)(?<!/[wW]{3}\.)([^\s/?#<>]{1,250})"
 HOST = r"[\w.\u0300-\u036f-]*"
 # What browsers take for an address: //host, http:\\host, http:host, and host.example/path.
 ODD_START = (
@@ -42,7 +42,7 @@ def links_of(texts: list[str], addresses: list[str]) -> Links:
     """`texts` are folded, and `addresses` are from the attributes of HTML."""
     joined = fold(completed(addresses), set()) if addresses else ""
     authorities = authorities_in(" ".join([*texts, joined]))
-    if any(map(is_redirector, authorities)):
+    if authorities and any(map(is_redirector, authorities)):
         *texts, joined = map(without_redirects, [*texts, joined])
         authorities = authorities_in(" ".join([*texts, joined]))
     if len(joined) > MAX_LINK_READ:
@@ -81,8 +81,7 @@ def target_of(redirect: re.Match[str]) -> str:
 
 def authorities_in(text: str) -> list[str]:
     found = AUTHORITY.findall(text)
-    if "ww." in text or "WW." in text:
-        found += [f"www.{rest}" for rest in re.findall(BARE_HOST, text)]
+    found += [f"www.{rest}" for rest in BARE_HOST.findall(text)]
     if (
         found and "%" in text and ("%2F%2F" in text or "%2f%2f" in text)
     ):  # any other redirect names both ends

@@ -99,7 +99,7 @@ class RawPart(NamedTuple):
 def sections_of(raw: bytes) -> Sections:
     """--passthrough puts its header before anything, even a byte order mark or bare text."""
     raw = raw[:MAX_MESSAGE_BYTES]
-    own = raw.find(b"X-Spamnb: ", 0, 8192) >= 0 and re.match(ADDED_ON_TOP, raw)
+    own = raw.find(b"X-Spamnb: ", 0, 2048) >= 0 and re.match(ADDED_ON_TOP, raw)
     if not own or HEADER.match(raw, own.end()):
         return cut_in_sections(raw)
     header, data, body_start, _ = cut_in_sections(raw[own.end() :])

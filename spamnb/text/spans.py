@@ -75,5 +75,6 @@ class Spans:
 
     def words(self) -> tuple[Indices, Indices]:
         """Where each word of the text starts and ends."""
-        changes, in_word = self.classes[1:] != self.classes[:-1], self.classes != 0
-        return np.flatnonzero(changes & in_word[1:]) + 1, np.flatnonzero(changes & in_word[:-1]) + 1
+        edges = np.flatnonzero(self.classes[1:] != self.classes[:-1]) + 1
+        in_word = np.flatnonzero(self.classes.take(edges[:-1]))  # of the runs between the edges
+        return edges.take(in_word), edges[1:].take(in_word)

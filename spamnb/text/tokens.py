@@ -55,17 +55,17 @@ class Words:
         bounds = starts.searchsorted(np.column_stack([spans.begins, spans.ends]))
         kept = without_salad(self.text, starts, ends, prose=bounds[tails > 0])
         chosen, self.field_of = words_to_read(kept.searchsorted(bounds), heads, tails)
-        read = kept[chosen]
-        self.starts, self.ends = starts[read], ends[read]
+        read = kept.take(chosen)
+        self.starts, self.ends = starts.take(read), ends.take(read)
         self.paired = np.flatnonzero(
             (read[1:] - read[:-1] == 1)
             & (self.field_of[1:] == self.field_of[:-1])
-            & has_pairs.astype(bool)[self.field_of[1:]]
+            & has_pairs.astype(bool).take(self.field_of[1:])
         )
-        self.groups = groups[self.field_of]
-        self.owners = spans.owners[self.field_of]  # the mail that each word is in
+        self.groups = groups.astype(np.int8).take(self.field_of)
+        self.owners = spans.owners.take(self.field_of)  # the mail that each word is in
 
-        self.kinds = self.hashed((codes.astype(np.uint64) * OTHER_ODD)[self.field_of])
+        self.kinds = self.hashed((codes.astype(np.uint64) * OTHER_ODD).take(self.field_of))
         self.tokens = Tokens(
             np.concatenate([kind.hashes for kind in self.kinds.values()]),
             np.concatenate([self.owners[kind.words] for kind in self.kinds.values()]),
@@ -83,7 +83,7 @@ class Words:
         found = {"word": self.in_groups(words, slice(None))}
         if self.plain:
             return found
-        pairs = mixed(words[self.paired]) + words[1:][self.paired]
+        pairs = mixed(words.take(self.paired)) + words[1:].take(self.paired)
         found["pair"] = self.in_groups(pairs, self.paired, PAIR_GROUP_BITS)
         in_body = self.groups == BODY
         stems = openings & FIRST_BYTES[STEM_BYTES]
@@ -97,5 +97,7 @@ class Words:
     def in_groups(
         self, hashes: Hashes, words: Indices | slice, group_bits: Hashes = GROUP_BITS
     ) -> TokensOfKind:
-        shortened = mixed(hashes) >> np.uint64(64 - GROUP_SHIFT)
-        return TokensOfKind(shortened | group_bits.take(self.groups[words]), words)
+        tokens = mixed(hashes)
+        tokens >>= np.uint64(64 - GROUP_SHIFT)
+        tokens |= group_bits.take(self.groups[words])
+        return TokensOfKind(tokens, words)

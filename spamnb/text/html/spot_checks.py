@@ -16,7 +16,7 @@ from spamnb.text.html.sheets import Budget
 from spamnb.text.html.suspects import fitted_by_suspicious_rules, summary_of
 
 # In characters from the start and from the end, since 200 and 100 words are read there.
-FROM_START, FROM_END = (100, 400, 900), (100, 400)
+FROM_START, FROM_END = (100, 450, 900), (250,)
 
 
 def may_hide_padding(tree: LexborHTMLParser, sheet: str, budget: Budget) -> bool:
