@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from spamnb.message import Message
     from spamnb.training.run import learning
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Classifier", "Explanation", "Message", "Result", "SpamnbError", "learning"]
 
 HOMES = {
