@@ -49,7 +49,8 @@ def detected(sample: bytes) -> str:
     if sys.version_info >= (3, 15):
         from chardet import EncodingEra, detect
 
-        return detect(sample, encoding_era=EncodingEra.MODERN_WEB)["encoding"] or ""
+        name = detect(sample, encoding_era=EncodingEra.MODERN_WEB)["encoding"] or ""
+        return name.lower().removesuffix("-sig")
     from chardetng_py import detect
 
     # The hint is for close calls only: without it, "£100" reads as Polish "Ł100".

@@ -1,4 +1,5 @@
 import base64
+import sys
 
 import pytest
 
@@ -72,6 +73,8 @@ def test_no_added_header_changes_how_the_subject_counts(charset):
     ids=["guessed", "tagged", "BOM"],
 )
 def test_the_identity_of_format_1_is_still_known(message, former):
+    if b"X-Note" in message and sys.version_info >= (3, 15):
+        pytest.skip("format 1 guessed with a detector that this Python lacks")
     assert [identity.hex() for identity in identified(message).former] == [former]
 
 

@@ -53,6 +53,22 @@ def test_character_sets_named_with_an_x(charset, text):
     assert tokens(mail(text.encode(charset), headers=headers)) == tokens(mail(text))
 
 
+@pytest.mark.parametrize(
+    ("text", "charsets"),
+    [
+        ("Größere Übungen für Anfänger, déjà vu im Café.", "cp1252 utf-8 utf-8-sig"),
+        ("Привет, как ваши дела? Встреча завтра в десять утра.", "koi8-r cp1251"),
+        ("無料のお知らせです。今すぐご確認ください。", "shift_jis euc-jp iso-2022-jp"),
+        ("我们公司可以免费为您提供各种发票，欢迎来电。", "gb2312"),
+        ("我們公司可以免費為您提供各種發票，歡迎來電。", "big5"),
+        ("무료 상담을 지금 바로 신청하세요. 감사합니다.", "euc-kr"),
+    ],
+)
+def test_an_undeclared_character_set_is_detected(text, charsets):
+    for charset in charsets.split():
+        assert decode(text.encode(charset)).removeprefix("\ufeff") == text, charset
+
+
 def test_raw_subject_in_the_bodys_character_set():
     message = mail("x", "тема", "Content-Type: text/plain; charset=koi8-r\n")
     assert "subject:тема" in tokens(message.decode().encode("koi8-r"))
