@@ -17,6 +17,11 @@ SUBJECT, SENDER, HEADERS, BODY, BODY_PAIRS, LINKS, MARKUP, UNSEEN = range(len(GR
 TOKEN_BITS = 42
 MESSAGE_BITS = 64 - TOKEN_BITS
 GROUP_SHIFT = TOKEN_BITS - 3  # a token's top three bits are its group
+GROUP_STARTS = np.arange(len(GROUPS), dtype=np.uint64) << GROUP_SHIFT  # each group's least token
+
+# A packed token is its low five bytes. Its group follows from its place and the groups' sizes.
+TOKEN_BYTES, SIZES_BYTES = 5, 4 * len(GROUPS)
+LOW_BYTES = np.dtype({"names": ["low"], "formats": [f"V{TOKEN_BYTES}"], "itemsize": 8})
 
 Hashes = NDArray[np.uint64]
 Indices = NDArray[np.signedinteger[Any]]
@@ -33,17 +38,25 @@ class Tokens(NamedTuple):
 
     @classmethod
     def unpacked(cls, packed: Sequence[bytes], numbers: Sequence[int] = ()) -> "Tokens":
+        """The messages are numbered from 0, unless their numbers are given."""
+        sizes = np.frombuffer(b"".join([own[:SIZES_BYTES] for own in packed]), "<u4")
+        # Each token is read as eight bytes, and the three that belong to the next are masked off.
+        data = b"".join([*(own[SIZES_BYTES:] for own in packed), bytes(8 - TOKEN_BYTES)])
+        eights: Hashes = np.ndarray(len(data) // TOKEN_BYTES, "<u8", data, strides=(TOKEN_BYTES,))
+        hashes = eights & np.uint64((1 << GROUP_SHIFT) - 1)
+        hashes |= np.repeat(np.tile(GROUP_STARTS, len(packed)), sizes)
         own = np.array(numbers or range(len(packed)), np.uint64)
-        owners = np.repeat(own, list(map(token_count, packed)))
-        return cls(np.frombuffer(b"".join(packed), "<u8"), owners, len(packed))
+        return cls(hashes, np.repeat(own, list(map(token_count, packed))), len(packed))
 
     def packed(self, repeats: bool) -> list[bytes]:
-        """Each message's sorted tokens, as the store keeps them."""
+        """Each message as the store keeps it: the sizes of its groups, then its sorted tokens."""
         keys = in_order(self.owners << np.uint64(TOKEN_BITS) | self.hashes, repeats)
-        firsts = np.arange(self.messages + 1, dtype=np.uint64) << np.uint64(TOKEN_BITS)
-        edges = (np.searchsorted(keys, firsts) * 8).tolist()
-        data = (keys & np.uint64((1 << TOKEN_BITS) - 1)).astype("<u8", copy=False).tobytes()
-        return [data[start:end] for start, end in itertools.pairwise(edges)]
+        part_starts = np.arange(self.messages * len(GROUPS) + 1, dtype=np.uint64) << GROUP_SHIFT
+        edges = keys.searchsorted(part_starts)
+        sizes = np.diff(edges).astype("<u4").reshape(-1, len(GROUPS))
+        data = keys.astype("<u8", copy=False).view(LOW_BYTES)["low"].tobytes()
+        spans = itertools.pairwise((edges[:: len(GROUPS)] * TOKEN_BYTES).tolist())
+        return [own.tobytes() + data[a:b] for own, (a, b) in zip(sizes, spans, strict=True)]
 
     def keys(self) -> Hashes:
         """Token and message in one integer, which sorts by token."""
@@ -53,7 +66,7 @@ class Tokens(NamedTuple):
 
 
 def token_count(packed: bytes) -> int:
-    return len(packed) // 8
+    return (len(packed) - SIZES_BYTES) // TOKEN_BYTES
 
 
 def body_checksum(packed: bytes) -> int:

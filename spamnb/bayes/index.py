@@ -21,7 +21,7 @@ import numpy as np
 
 from spamnb.arrays import (
     GROUP_SHIFT,
-    GROUPS,
+    GROUP_STARTS,
     MESSAGE_BITS,
     Floats,
     Hashes,
@@ -130,7 +130,6 @@ class Index:
 
 def cut_between_tokens(keys: Hashes, size: int) -> list[Hashes]:
     """Sorted keys in pieces of about this size. No piece splits a token or spans two groups."""
-    group_starts = np.arange(len(GROUPS), dtype=np.uint64) << GROUP_SHIFT
-    first_tokens = np.sort(np.append(group_starts, keys[::size] >> MESSAGE_BITS))
+    first_tokens = np.sort(np.append(GROUP_STARTS, keys[::size] >> MESSAGE_BITS))
     edges = [*keys.searchsorted(first_tokens << MESSAGE_BITS).tolist(), len(keys)]
     return [keys[start:end] for start, end in pairwise(edges) if end > start]

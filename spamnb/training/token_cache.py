@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
+from spamnb.arrays import TOKEN_BYTES
 from spamnb.bayes.settings import Settings
 from spamnb.parallel import in_parallel
 from spamnb.store import lessons
@@ -22,7 +23,7 @@ def packed_tokens(mails: Sequence[Mail], plain: bool) -> list[bytes]:
 
 def tokenizer_of(settings: Settings) -> str:
     """Its name in the store, which covers how tokens are packed too."""
-    return f"{'plain' if settings.plain else 'default'} {TOKENIZER_VERSION}"
+    return f"{'plain' if settings.plain else 'default'} {TOKENIZER_VERSION}, {TOKEN_BYTES} bytes"
 
 
 def empty_unless_for(store: Store, settings: Settings) -> None:
