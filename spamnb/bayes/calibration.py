@@ -1,42 +1,149 @@
-"""Turn scores into honest probabilities: a logistic fit, with one slope and a bias a label."""
+"""Turn scores into honest probabilities, though some of the labels are wrong.
+
+A message's true label follows a logistic curve of its scores, with one slope and a bias a label.
+It is then *filed* under that label or, by a small chance, under another. Without that second
+step, a few spam among the ham would flatten the curve until nothing is sure enough to be spam.
+
+Neither the curve nor the chances of misfiling are known, so the fit takes turns (the EM method):
+from both it works out what each message truly is, and from that it improves both.
+
+A curve is one array: the slope, then the bias of each label after the first.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from spamnb.arrays import Floats, Indices
-from spamnb.bayes.token_model import probabilities
+from spamnb.bayes.token_model import margins, probabilities
 
 # A few messages separate perfectly and would ask for any slope, so the fit starts from a belief.
 USUAL_SLOPE, SLOPE_SPREAD = 15.0, 2.5
 BIAS_SPREAD = 3.0
-# Mail that is yet to come will surprise a small model. At this many of a label, log odds halve.
-FEW_MESSAGES = 15
 LEAST_SLOPE = 1.0
-MAX_BIAS = 4.0  # below the spam threshold, so that mail with no evidence is never spam
-LONGEST_STEP = 2.0
+MAX_BIAS = 4.0  # below SURE, so that mail with no evidence is never spam
+SURE = float(np.log(99))  # the log odds of the default spam threshold
+FIRST_MISFILED, MOST_MISFILED = 0.02, 0.3  # shares of a label's messages
+# Mail that is yet to come will surprise a small model. At this many of a label, log odds halve.
+FEW_MESSAGES = 11
+# The score that spam needs while few ham are known: see `careful_with_few_ham`.
+FEW_HAM = 60
+HAM_MARGIN_SHARE, SPAM_MARGIN_SHARE, MAX_CAREFUL_SCORE = 0.55, 0.75, 0.56
+SCORE_PRECISION = 0.005
+LONGEST_STEP, SETTLED_STEP, MAX_STEPS = 2.0, 0.005, 60
 
 
-def calibrate(scores: Floats, labels: Indices) -> tuple[float, Floats]:
-    """The slope, and the bias of each label after the first, from leave-one-out scores."""
-    count = scores.shape[1]
-    sizes = np.maximum(np.bincount(labels, minlength=count), 1)
+class Calibration(NamedTuple):
+    slope: float
+    bias: Floats  # by label after the first
+    doubt: Floats  # by message: the chance that its label is wrong
+
+
+class Cases(NamedTuple):
+    """Messages with one label and nearly the same scores are fitted as one case, for speed."""
+
+    scores: Floats
+    labels: Indices
+    copies: Indices
+    of_message: Indices
+
+    @classmethod
+    def of(cls, scores: Floats, labels: Indices) -> "Cases":
+        keys = labels.astype(np.int64)
+        for column in np.rint(scores.T / SCORE_PRECISION).astype(np.int64):
+            keys = keys * 1_000_003 + column  # a hash of the row
+        _, firsts, of_message, copies = np.unique(
+            keys, return_index=True, return_inverse=True, return_counts=True
+        )
+        return cls(scores[firsts], labels[firsts], copies, of_message)
+
+    def chances(self, curve: Floats) -> Floats:
+        """By case and label: the chance that it is the true label, by the scores alone."""
+        return probabilities(curve[0] * self.scores + np.append(0, curve[1:]))
+
+    def truth(self, chances: Floats, filing: Floats) -> Floats:
+        """The same, once it is also known how the case was filed."""
+        joint = np.maximum(chances, 1e-100) * filing[self.labels]
+        truth: Floats = joint / joint.sum(axis=1, keepdims=True)
+        return truth
+
+
+def calibrate(scores: Floats, labels: Indices, is_spam_filter: bool) -> Calibration:
+    """`scores` is by message and label, each as if the message had not been learned."""
+    sizes = np.maximum(np.bincount(labels, minlength=scores.shape[1]), 1)
     # How much spam and ham someone kept says nothing of what arrives, so they count alike.
-    weights = (sizes.min() / sizes)[labels] if count == 2 else np.ones(len(labels))
-    truth = np.eye(count)[labels]
+    label_weights = sizes.min() / sizes if len(sizes) == 2 else np.ones(len(sizes))
+    cases = Cases.of(scores, labels)
+    curve, filing = fit_in_turns(cases, label_weights, first_curve(scores, labels))
+    curve /= 1 + (FEW_MESSAGES / max(np.sort(sizes)[-2], FEW_MESSAGES)) ** 2
+    curve[0], curve[1:] = max(curve[0], LEAST_SLOPE), np.minimum(curve[1:], MAX_BIAS)
+    if is_spam_filter:
+        mean_margins = np.bincount(labels, margins(scores, labels), 2) / sizes
+        curve = careful_with_few_ham(curve, sizes[0], *mean_margins)
+    is_right = cases.truth(cases.chances(curve), filing)[cases.of_message, labels]
+    return Calibration(float(curve[0]), curve[1:], 1 - is_right)
+
+
+def first_curve(scores: Floats, labels: Indices) -> Floats:
+    """The usual slope, with the boundaries midway between the labels' median scores."""
+    medians = np.zeros((scores.shape[1], scores.shape[1]))
+    for label in np.flatnonzero(np.bincount(labels)):
+        own = scores[labels == label]
+        medians[label] = np.sort(own - own[:, :1], axis=0)[len(own) // 2]
+    middles = (np.diag(medians) + medians[0]) / 2
+    curve: Floats = USUAL_SLOPE * np.append(1, -middles[1:])
+    return curve
+
+
+def fit_in_turns(cases: Cases, label_weights: Floats, curve: Floats) -> tuple[Floats, Floats]:
+    """The best curve from this start, and the chances of filing that go with it."""
+    count = len(label_weights)
     belief = np.array([USUAL_SLOPE, *[0.0] * (count - 1)])
     firmness = np.array([SLOPE_SPREAD, *[BIAS_SPREAD] * (count - 1)]) ** -2
-    fitted = belief / 2
-    for _ in range(50):
-        chances = probabilities(fitted[0] * scores + np.append(0, fitted[1:]))
-        gradient, curvature = derivatives(scores, chances, truth, weights)
+    filed = np.eye(count)[cases.labels] * cases.copies[:, None]
+    filing: Floats = np.where(np.eye(count), 1 - FIRST_MISFILED, FIRST_MISFILED / (count - 1))
+    for _ in range(MAX_STEPS):
+        chances = cases.chances(curve)
+        truth = cases.truth(chances, filing)
+        filing = filing_chances(filed.T @ truth, label_weights)
+        gradient, curvature = derivatives(cases.scores, chances, truth, filed @ label_weights)
         step = np.linalg.solve(
-            curvature + np.diag(firmness), gradient + firmness * (fitted - belief)
+            curvature + np.diag(firmness), gradient + firmness * (curve - belief)
         )
         largest = np.abs(step).max()
-        fitted -= step / max(1, largest / LONGEST_STEP)
-        if largest < 1e-4:
+        curve = curve - step / max(1, largest / LONGEST_STEP)
+        if largest < SETTLED_STEP:
             break
-    fitted /= 1 + (FEW_MESSAGES / max(np.sort(sizes)[-2], FEW_MESSAGES)) ** 2
-    return max(float(fitted[0]), LEAST_SLOPE), np.minimum(fitted[1:], MAX_BIAS)
+    return curve, filing
+
+
+def filing_chances(found: Floats, label_weights: Floats) -> Floats:
+    """By filed label and true label: the chance of being filed so, from the numbers that were."""
+    right = np.diag(found)
+    wrong = found - np.diag(right)
+    # One hard message is no sign of an untidy folder, so one is taken off each folder's count.
+    wrong *= 1 - 1 / np.maximum(wrong.sum(axis=1, keepdims=True), 1)
+    wrong *= label_weights[:, None]
+    wrong /= np.maximum(wrong.sum(axis=0) + right * label_weights, 1e-9)
+    wrong *= MOST_MISFILED / np.maximum(wrong.sum(axis=0), MOST_MISFILED)
+    chances: Floats = wrong + np.diag(1 - wrong.sum(axis=0))
+    return chances
+
+
+def careful_with_few_ham(curve: Floats, ham: int, ham_margin: float, spam_margin: float) -> Floats:
+    """Flatten the curve of a spam filter, so that spam needs a higher score.
+
+    A few dozen ham lack whole kinds of wanted mail, so they cannot show how high ham may score.
+    Spam must then score above most of the learned spam. This fades as more ham is learned.
+    """
+    slope, bias = curve
+    needed = (SURE - bias) / slope
+    careful = min(
+        HAM_MARGIN_SHARE * ham_margin + SPAM_MARGIN_SHARE * spam_margin, MAX_CAREFUL_SCORE
+    )
+    needed += max(careful - needed, 0) / (1 + (ham / FEW_HAM) ** 4)
+    flatter: Floats = curve * SURE / (slope * needed + bias)
+    return flatter
 
 
 def derivatives(

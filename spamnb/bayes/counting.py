@@ -19,6 +19,14 @@ from spamnb.bayes.index import Block, Index
 from spamnb.bayes.token_model import damping, sizes
 from spamnb.bayes.variants import Variant
 
+ORDINARY_SIZE = 2.0
+
+
+def sharpening(size: Floats) -> Floats:
+    """What ratios of this size are multiplied by: many weak hints tell less than one strong."""
+    factors: Floats = np.sqrt(size / ORDINARY_SIZE)
+    return factors
+
 
 class WeightedCounts:
     def __init__(
@@ -33,7 +41,8 @@ class WeightedCounts:
     def token_weights(self, block: Block) -> Floats:
         """By token, and label after the first: the log likelihood ratio against the first."""
         logs = self.variant.log_present(block.sums(self.weights.take(block.messages)), self.total)
-        return self.allowed(block.group, logs[:, 1:] - logs[:, :1])
+        ratios = self.allowed(block.group, logs[:, 1:] - logs[:, :1])
+        return ratios * sharpening(sizes(list(ratios.T)))[:, None]
 
     def allowed(self, group: int, token_weights: Floats) -> Floats:
         """Unseen text counts only toward spam. As weights of 0, the rest cannot even dilute."""
@@ -69,5 +78,7 @@ class WeightedCounts:
         if block.group == UNSEEN:
             toward_spam = np.where(slots % 2, 1, -1)
             leads = [toward_spam * self.allowed(UNSEEN, toward_spam * lead) for lead in leads]
-        summed = (sizes(leads), *leads)
+        size = sizes(leads)
+        factors = sharpening(size)
+        summed = (values * factors for values in (size, *leads))
         return np.array([np.bincount(messages, values, len(self.weights)) for values in summed])

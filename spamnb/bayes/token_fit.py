@@ -1,4 +1,10 @@
-"""Fit a model of text. docs/model.md walks through it."""
+"""Fit a model of text. docs/model.md walks through it.
+
+The textbook model is one count. The default model counts in rounds. Each round scores every
+message as if it had not been learned, and the next gives more weight to those that were hard, and
+none to those whose label seems wrong. All messages are treated at once, so their order is no part
+of the result.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,41 +12,40 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.arrays import Floats, Mask
+from spamnb.arrays import Floats, Hashes, Indices, Mask
 from spamnb.bayes.calibration import calibrate
+from spamnb.bayes.corrections import goals_of, make_corrections_take
 from spamnb.bayes.counting import WeightedCounts
 from spamnb.bayes.index import Block, Index
 from spamnb.bayes.settings import Settings
-from spamnb.bayes.token_model import TokenModel, margins, sizes
+from spamnb.bayes.token_model import TokenModel, margins, sizes, with_first_label
 from spamnb.bayes.variants import Variant, variant_of
 
-MAX_MODEL_BYTES = 25_000_000
-ROUNDS = 2
+MAX_MODEL_BYTES = 22_000_000
+ROUNDS = 2  # that make messages harder; one more calibrates
 FIRST_WEIGHT = 0.1
 SAFE_MARGIN = 0.6
 SHORT_MESSAGE = 20
+SUSPECT_FROM, DOUBTED_FROM = 0.02, 0.85  # chances that a label is wrong
+# Of the corrections that the other messages already get right, so many of the weakest are checked.
+MOST_CHECKED = 500
 
 
 class Fit(NamedTuple):
     scorer: TokenModel
-    is_doubted: Mask  # by message: its label is more likely wrong than right, so it was left out
+    is_doubted: Mask  # by message: its label is most likely wrong, so it was left out
 
 
 def fit_tokens(
-    index: Index, settings: Settings, is_correction: Mask, arrived: Floats, *, is_spam_filter: bool
+    index: Index, settings: Settings, is_correction: Mask, *, is_spam_filter: bool
 ) -> Fit:
-    """The arrays are by message, in the index's order.
-
-    `arrived` is in seconds since 1970, or NaN. `is_spam_filter` says that label 0 is ham and
-    label 1 is spam.
-    """
+    """`is_correction` is by message. In a spam filter, label 0 is ham and label 1 is spam."""
     nothing = np.zeros(len(index.labels), bool)
     if index.label_count < 2:
         return Fit(TokenModel.empty(), nothing)
-    variant = variant_of(settings, index.vocabulary)
     if settings.plain:
-        return Fit(fit_textbook(index, variant), nothing)
-    return Fit(fit_reweighted(index, variant, is_spam_filter), nothing)
+        return Fit(fit_textbook(index, variant_of(settings, index.vocabulary)), nothing)
+    return fit_in_rounds(index, settings, is_correction, is_spam_filter)
 
 
 def fit_textbook(index: Index, variant: Variant) -> TokenModel:
@@ -55,42 +60,82 @@ def fit_textbook(index: Index, variant: Variant) -> TokenModel:
 
     priors = np.log(np.maximum(np.bincount(index.labels, minlength=index.label_count), 1e-10))
     bias = sum((variant.log_absent(counts(block), totals) for block in index.blocks), priors)
-    model = assemble(index, token_weights)
+    model = within_size(assemble(index, token_weights), needed=np.empty(0, np.uint64))
     return model._replace(bias=bias[1:] - bias[0], counts_repeats=variant.counts_repeats)
 
 
-def fit_reweighted(index: Index, variant: Variant, is_spam_filter: bool) -> TokenModel:
-    """Count again and again, each time giving more weight to the messages that were hard."""
+def fit_in_rounds(
+    index: Index, settings: Settings, is_correction: Mask, is_spam_filter: bool
+) -> Fit:
+    labels, variant = index.labels, variant_of(settings, index.vocabulary)
     lengths = np.maximum(index.lengths, SHORT_MESSAGE)
     brevity = np.sqrt(lengths.mean() / lengths)
-    hardness = np.full(len(lengths), FIRST_WEIGHT)
-    for _ in range(ROUNDS + 1):
-        counts = WeightedCounts(index, variant, hardness * brevity, is_spam_filter)
+    hardness = np.full(len(labels), FIRST_WEIGHT)
+    # A label that seems wrong only in the last round was turned by a heavy neighbour.
+    is_suspect = np.zeros(len(labels), bool)
+    counts = WeightedCounts(index, variant, brevity * hardness, is_spam_filter)
+    for round_number in range(ROUNDS + 1):
         scores = counts.left_out_scores()
-        hardness += np.clip(1 - margins(scores, index.labels) / SAFE_MARGIN, 0, 1)
-    slope, bias = calibrate(scores, index.labels)
-    return assemble(index, counts.token_weights)._replace(bias=bias, slope=slope, is_damped=True)
+        slope, bias, doubt = calibrate(scores, labels, is_spam_filter)
+        if round_number < ROUNDS:
+            hardness += np.clip(1 - margins(scores, labels) / SAFE_MARGIN, 0, 1)
+            is_suspect |= doubt > SUSPECT_FROM
+        is_doubted = doubted((doubt > DOUBTED_FROM) & is_suspect & ~is_correction, labels)
+        # A correction that seems wrong counts for little here. It is made to take below.
+        weights = np.maximum(hardness * (1 - doubt), FIRST_WEIGHT) * ~is_doubted
+        counts = WeightedCounts(index, variant, brevity * weights, is_spam_filter)
+    model = assemble(index, counts.token_weights)._replace(bias=bias, slope=slope, is_damped=True)
+    if not is_correction.any():
+        return Fit(within_size(model, needed=np.empty(0, np.uint64)), is_doubted)
+
+    goals = goals_of(
+        model, settings, np.bincount(labels, minlength=index.label_count), is_spam_filter
+    )
+    spare = margins(slope * scores + with_first_label(bias), labels) - goals.right[labels]
+    limit = np.sort(spare[is_correction & (spare > 0)])[:MOST_CHECKED].max(initial=0)
+    is_checked = is_correction & (spare <= limit)
+    corrected = index.tokens_of(is_checked)
+    model = within_size(model, needed=corrected.hashes)
+    make_corrections_take(model, corrected, labels[is_checked], goals)
+    return Fit(model, is_doubted)
+
+
+def doubted(seems_wrong: Mask, labels: Indices) -> Mask:
+    """If half of a label's messages seem wrong, it is only too little known, and none is."""
+    is_known = 2 * np.bincount(labels, seems_wrong) < np.bincount(labels)
+    is_doubted: Mask = seems_wrong & is_known[labels]
+    return is_doubted
 
 
 def assemble(index: Index, token_weights: Callable[[Block], Floats]) -> TokenModel:
-    """The model with these weights and no bias. If it is too large, the weakest tokens go."""
-    labels = index.label_count
+    """The model with these weights and no bias."""
+    hashes = np.empty(index.vocabulary, np.uint64)
+    weights = np.empty((index.vocabulary, index.label_count - 1), np.float32)
+    holders = np.empty((index.vocabulary, index.label_count), np.uint16)
 
-    def holders_in(block: Block) -> NDArray[np.uint16]:
-        return np.minimum(block.without_repeats().counts(), 0xFFFF).astype(np.uint16)
+    def columns(block: Block) -> tuple[Hashes, Floats, Indices]:
+        held = np.minimum(block.without_repeats().counts(), np.iinfo(holders.dtype).max)
+        return block.hashes, token_weights(block), held
 
-    hashes = np.concatenate([np.empty(0, np.uint64), *(block.hashes for block in index.blocks)])
-    weights = np.concatenate(
-        [np.empty((0, labels - 1), np.float32), *index.map(token_weights, index.blocks)]
-    )
-    holders = np.concatenate(
-        [np.empty((0, labels), np.uint16), *index.map(holders_in, index.blocks)]
-    )
-    room = MAX_MODEL_BYTES // (hashes.itemsize + weights.itemsize * (labels - 1) + 2 * labels + 2)
-    if (surplus := len(hashes) - room) > 0:
-        keep = np.sort(np.argpartition(evidence_of(weights, holders), surplus)[surplus:])
-        hashes, weights, holders = hashes[keep], weights[keep], holders[keep]
-    return TokenModel(hashes, weights, holders, bias=np.zeros(labels - 1))
+    end = 0
+    for own in index.map(columns, index.blocks):
+        start, end = end, end + len(own[0])
+        hashes[start:end], weights[start:end], holders[start:end] = own
+    return TokenModel(hashes, weights, holders, bias=np.zeros(index.label_count - 1))
+
+
+def within_size(model: TokenModel, needed: Hashes) -> TokenModel:
+    """If the model is too large, drop the tokens that tell least, and the needed ones last."""
+    row_bytes = sum(own[:1].nbytes for own in (model.hashes, model.weights, model.holders))
+    room = MAX_MODEL_BYTES // max(row_bytes, 1)
+    if len(model.hashes) <= room:
+        return model
+    evidence = evidence_of(model.weights, model.holders)
+    evidence[model.hashes.searchsorted(needed)] += evidence.max()
+    is_kept = np.zeros(len(evidence), bool)
+    is_kept[np.argpartition(evidence, -room)[-room:]] = True
+    hashes, weights, holders = (own.compress(is_kept, axis=0) for own in model[:3])
+    return model._replace(hashes=hashes, weights=weights, holders=holders)
 
 
 def evidence_of(weights: Floats, holders: NDArray[np.uint16]) -> Floats:

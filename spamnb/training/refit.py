@@ -109,10 +109,4 @@ def numbered_tokens(
 
 
 def fit_examples(index: Index, examples: Examples, names: list[str], settings: Settings) -> Fit:
-    return fit_tokens(
-        index,
-        settings,
-        examples.is_correction,
-        examples.arrived,
-        is_spam_filter=names == [HAM, SPAM],
-    )
+    return fit_tokens(index, settings, examples.is_correction, is_spam_filter=names == [HAM, SPAM])

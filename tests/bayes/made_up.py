@@ -26,6 +26,5 @@ def fitted(messages, labels, corrections=(), is_spam_filter=True, **settings):
         Index(enumerate(packed), labels, int(labels.max()) + 1),
         Settings(**settings),
         np.isin(np.arange(len(labels)), corrections),
-        np.full(len(labels), np.nan),
         is_spam_filter=is_spam_filter,
     )
