@@ -60,6 +60,7 @@ class Look:
             below = [own for own in self.known if f"{own}/".startswith(f"{account.address}/")]
             self.stored_as: tuple[str, int] = store.get("id"), self.number - 1
             is_current = earlier and earlier.stored_as == self.stored_as and not earlier.has_news
+            self.follows_earlier = bool(is_current)
             kept = earlier.copies if earlier and is_current else {}
             self.copies: dict[str, dict[bytes, Copy]] = {
                 address: kept.get(address)

@@ -17,7 +17,7 @@ from spamnb.jobs.watching import Watch
 from spamnb.notes import note
 from spamnb.store.paths import model_path
 
-GRACE_SECONDS = 3
+GRACE_SECONDS, REPEAT_SECONDS = 3, 10
 
 
 class Stopper:
@@ -30,10 +30,11 @@ class Stopper:
             signal.signal(number, self.stop)
 
     def stop(self, *_: object) -> None:
-        if self.is_asked or not self.is_finishing:
+        may_wait, self.is_asked = self.is_finishing and not self.is_asked, True
+        # Python drops an exception that lands in a destructor, so the alarm repeats it.
+        signal.alarm(GRACE_SECONDS if may_wait else REPEAT_SECONDS)
+        if not may_wait:
             raise KeyboardInterrupt
-        self.is_asked = True
-        signal.alarm(GRACE_SECONDS)
 
     @contextmanager
     def finishing(self) -> Iterator[None]:
@@ -43,8 +44,7 @@ class Stopper:
         finally:
             self.is_finishing = False
             if self.is_asked:
-                signal.alarm(0)
-                raise KeyboardInterrupt
+                self.stop()
 
 
 @click.command()

@@ -136,6 +136,7 @@ def scan_in_batches(
 
     with accounts_lock(model), open_store(model) as store:
         look = look_at(store, account, scan.junk, scan.excluded, earlier)
+        settled = settled if look.follows_earlier else None  # another look saw what we did not
         for copies, is_last in batches_of(look, copies_to_read(look, scan.since), pace):
             yield Batch(learn(copies, is_last), look, is_last)
 

@@ -35,7 +35,7 @@ from spamnb.training.gathering import ignore
 from spamnb.training.run import gathering, store_run
 from spamnb.training.settling import Lesson
 
-PACE = Pace("watch", fewest=200, most=2000, seconds=1)
+PACE = Pace("watch", fewest=200, most=2000, seconds=1.5)
 CHECK_SECONDS = 15  # between two checks of all folders, for the user's moves
 REST_FOR_EACH_SECOND = 10  # a change in the inbox brings the check forward, to this much rest
 SCAN_SECONDS = 30  # after this a long scan starts anew, and so sees the user's moves too
@@ -148,6 +148,7 @@ class Watch:
                 mail = described(result.source, result.sender, result.subject)
                 self.log(f"moved {result.verdict} ({result.probability:.4f}) to {mail}")
         self.sorted_at, self.look = inbox, done.look
+        self.settled = self.settled if done.look.follows_earlier else None
         return done.older
 
     def check(self, account: Account) -> None:
@@ -158,8 +159,8 @@ class Watch:
         if start > self.next_scan or stamps.keys() != self.scanned_at.keys():
             self.settled, self.next_scan = None, start + RESCAN_SECONDS
         if stamps != self.scanned_at or not self.settled:
-            if not self.learn(account):
-                return
+            if self.needs_sorting(account.stamp(account.inbox)) or not self.learn(account):
+                return  # new mail comes first, and this check stays due
             self.scanned_at = stamps
         now = time.monotonic()
         self.next_check = now + CHECK_SECONDS

@@ -8,12 +8,14 @@ from datetime import datetime
 
 import pytest
 
+from spamnb import Classifier
 from spamnb.accounts.account import Login
 from spamnb.accounts.imap import downloads, listing
 from spamnb.accounts.imap.connection import in_groups, uid_set, uids_in
 from spamnb.accounts.opening import open_account
+from spamnb.accounts.sorting import Sorting, sort_inbox
 from spamnb.bayes.settings import NewSettings
-from spamnb.errors import TryAgainError
+from spamnb.errors import InputOutputError, TryAgainError
 from spamnb.jobs import scanning, teaching
 from spamnb.sources.reader import Reader
 from spamnb.training.gathering import ignore
@@ -29,6 +31,12 @@ def train(model, url, reader=None, **options):
     """In this process, which is quicker and lets a test change the limits."""
     given = teaching.Given(imap=[url], **options)
     return teaching.train(str(model.model), given, NewSettings(), reader or Reader(), ignore).report
+
+
+def sort(model, url):
+    with open_account(url, Reader(), Login(), to_sort=True) as account:
+        path = str(model.model)
+        return sort_inbox(path, account, Classifier.open(path), Sorting(), ignore).moved
 
 
 def fetched(proxy):
@@ -111,19 +119,48 @@ def test_a_new_uidvalidity_relabels_nothing(trained, dovecot, small_batches):
     box.add("INBOX", ham, SEEN)
     box.add("Junk", spam)
     box.add("INBOX", [PRIZE])
-    trained("sort", box.url)
+    sort(trained, box.url)
     train(trained, box.url)
     box.move(spam[0], "Junk", "INBOX")
-    box.add("INBOX", [spam[1]], SEEN, datetime(2020, 1, 1))  # its twin in junk is read last
-    box.move(spam[1], "INBOX", "Junk")
     before = train(trained, box.url).labels
     assert before == {"ham": 73, "spam": 71}
     for name in ("INBOX", "Junk"):
         box.renumber(name)
     report = train(trained, box.url)
     assert report.labels == before and not report.has_changed
-    assert trained("sort", box.url).out == ""
+    assert not sort(trained, box.url)
     assert "1 moved back" in trained("undo").out and PRIZE in box.mails("INBOX")
+
+
+def test_a_mail_on_both_sides_is_not_relabelled_by_one_batch(spamnb, dovecot, small_batches):
+    box, both = dovecot.account(), mails("ham", 1)
+    box.add("Archive", both, SEEN)
+    train(spamnb, box.url)
+    box.add("Archive", mails("ham", 12, 1), SEEN)
+    box.add("Junk", [b"Received: by example.com\n" + both[0]])
+    assert train(spamnb, box.url).labels == {"ham": 13}
+    for name in ("Archive", "Junk"):  # the copy in junk is now read a batch before the other
+        box.renumber(name)
+    assert not train(spamnb, box.url).has_changed
+
+
+def test_unsure_mail_is_judged_again_only_by_a_new_model(trained, dovecot, proxy):
+    box, odd = dovecot.account(), mail("zzz")
+    box.add("INBOX", [odd])
+    url = box.url_at(proxy.port)
+    trained("train", "--ham-threshold", "0.000001")
+    assert not sort(trained, url) and not sort(trained, url) and fetched(proxy) == 1
+    trained("train", "--spam-threshold", "0.000002")
+    assert sort(trained, url) and box.mails("Junk") == [odd]
+
+
+def test_a_read_only_inbox_is_not_copied_from(trained, dovecot, proxy):
+    box = dovecot.account("uidplus")
+    box.add("INBOX", [PRIZE])
+    proxy.replacements[rb"READ-WRITE"] = b"READ-ONLY"
+    with pytest.raises(InputOutputError, match="read-only"):
+        sort(trained, box.url_at(proxy.port))
+    assert box.mails("Junk") == []
 
 
 def test_the_newest_come_first_and_a_cut_scan_resumes(spamnb, dovecot, proxy, small_batches):
@@ -222,10 +259,10 @@ def test_sort_moves_unread_spam_and_undo_puts_it_back(trained, dovecot, proxy, k
     assert box.contents("INBOX") == before
     assert trained.json("classify", source)["verdict"] == "spam"
     fetched(proxy)
-    assert trained("sort", url).out == "" and fetched(proxy) == 0
+    assert not sort(trained, url) and fetched(proxy) == 0
     trained("undo")
     assert box.mails("Junk") == [] and PRIZE in box.mails("INBOX")
-    assert trained("sort", url).out == ""
+    assert not sort(trained, url)
     assert train(trained, url).labels == {"ham": 61, "spam": 60} and not corrections_in(trained)
 
 
@@ -249,7 +286,7 @@ def test_a_mail_that_is_read_at_the_last_moment_stays(trained, dovecot, proxy):
     box = dovecot.account()
     box.add("INBOX", [PRIZE])
     proxy.at(b"SELECT", lambda: box.flag(PRIZE, "INBOX", SEEN))
-    assert trained("sort", box.url_at(proxy.port)).out == ""
+    assert not sort(trained, box.url_at(proxy.port))
     assert box.mails("INBOX") == [PRIZE]
 
 
@@ -257,7 +294,7 @@ def test_a_server_that_gives_no_new_uids(trained, dovecot, proxy):
     box = dovecot.account("uidplus")
     box.add("INBOX", [PRIZE])
     proxy.replacements[rb"\[COPYUID [^]]*\] "] = b""
-    assert trained("sort", box.url_at(proxy.port)).out.endswith("/Junk\n")
+    assert sort(trained, box.url_at(proxy.port))[0].source.endswith("/Junk")
     assert (box.mails("INBOX"), box.mails("Junk")) == ([], [PRIZE])
 
 
@@ -280,13 +317,16 @@ def test_a_cut_move_loses_nothing_and_teaches_nothing(
         proxy.drop()
 
     proxy.at(step, cut, is_carried_out)
-    processes.append(subprocess.Popen(trained.words("sort", url), stderr=subprocess.DEVNULL))
-    assert processes[0].wait() == (-9 if is_killed else 75)
+    if is_killed:
+        processes.append(subprocess.Popen(trained.words("sort", url)))
+        assert processes[0].wait() == -9
+    else:
+        with pytest.raises(TryAgainError):
+            sort(trained, url)
     assert PRIZE in box.mails("INBOX") + box.mails("Junk")
     if is_killed:  # either command may be the next to see what was left
         assert train(trained, url).labels == SAMPLE
-    if box.mails("INBOX"):
-        trained("sort", url)
+    sort(trained, url)
     assert box.mails("INBOX") == [] and set(box.mails("Junk")) == {PRIZE}
     assert train(trained, url).labels == SAMPLE
 

@@ -2,12 +2,26 @@
 
 import fcntl
 import os
+import random
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import astuple
 
 import pytest
 
+from spamnb.accounts.maildir import Maildir
+from spamnb.accounts.sorting import Sorting
+from spamnb.accounts.tracking import Look
+from spamnb.bayes.settings import NewSettings
+from spamnb.jobs import teaching
+from spamnb.jobs.refitting import Refitter
+from spamnb.jobs.scanning import Scan
+from spamnb.jobs.watching import Watch
+from spamnb.sources.reader import Reader
+from spamnb.store.database import open_store
+from spamnb.store.model_file import model_header
+from spamnb.training.gathering import ignore
 from tests.accounts.dovecot import PASSWORD, until
 from tests.support import MEETING, PRIZE, corrections_in, files_in, mail, maildir, mails
 
@@ -15,10 +29,10 @@ SEEN = "\\Seen"
 # The real command, with its waits cut short.
 HURRIED = """
 from spamnb.accounts import maildir
-from spamnb.accounts.imap import account
+from spamnb.accounts.imap import connection
 from spamnb.cli.entry import main
 from spamnb.jobs import watching
-account.POLL_SECONDS = maildir.POLL_SECONDS = watching.FIRST_RETRY_SECONDS = 0.1
+connection.POLL_SECONDS = maildir.POLL_SECONDS = watching.FIRST_RETRY_SECONDS = 0.1
 watching.CHECK_SECONDS = {check}
 watching.PACE = watching.PACE._replace(fewest={batch}, most={batch})
 main()
@@ -54,9 +68,8 @@ def watching(spamnb, *arguments, check=0.3, batch=200, status=0):
         assert process.wait(60) == status, log.read_text()
 
 
-@pytest.mark.parametrize("kind", ["full", "uidplus"])
-def test_from_an_empty_account_to_a_filtered_inbox(spamnb, dovecot, proxy, kind):
-    box, (early, late, missed) = dovecot.account(kind), mails("spam", 3, 100)
+def test_from_an_empty_account_to_a_filtered_inbox(spamnb, dovecot, proxy):
+    box, (early, late, missed) = dovecot.account(), mails("spam", 3, 100)
     with watching(spamnb, box.url_at(proxy.port)) as watch:
         watch.says("nothing is moved until it has learned 20 more spam and 20 more ham")
         box.add("INBOX", [early])
@@ -73,12 +86,11 @@ def test_from_an_empty_account_to_a_filtered_inbox(spamnb, dovecot, proxy, kind)
         box.move(late, "Junk", "INBOX")
         assert "/INBOX:" in watch.says("learned as ham")
         box.add("INBOX", [missed], SEEN)
-        until(lambda: spamnb.labels()["ham"] == 22)
+        until(lambda: model_header(str(spamnb.model)).labels["ham"] == 22)
         box.move(missed, "INBOX", "Junk")
         watch.says("learned as spam")
     assert late in box.mails("INBOX")
     assert spamnb.labels() == {"ham": 21, "spam": 21}
-    assert bool(proxy.sent(b"IDLE")) == (kind == "full")
 
 
 def test_idle_wakes_it_over_tls_and_no_lock_is_held(trained, dovecot):
@@ -132,6 +144,7 @@ def test_it_reconnects_until_the_password_is_refused(trained, dovecot, proxy, tm
         watch.process.wait(60)
         watch.says("refused the access token")
     assert trained.labels() == {"ham": 60, "spam": 60}
+    assert not proxy.sent(b"IDLE")
     proxy.commands = [own for own in proxy.commands if b" UID " in own]  # not those of XOAUTH2
 
 
@@ -158,6 +171,26 @@ def test_a_quiet_account_is_neither_listed_nor_written_to(trained, dovecot, prox
         assert all(b"CHANGEDSINCE" in command for command in proxy.sent(b"FETCH"))
 
 
+def test_a_server_that_chats_in_idle_is_not_asked_again_and_again(trained, dovecot, proxy):
+    box = dovecot.account()
+    proxy.replacements[rb"\+ idling\r\n"] = b"* OK Soon\r\n+ idling\r\n* OK Still here\r\n"
+    with watching(trained, box.url_at(proxy.port), check=600) as watch:
+        until(lambda: proxy.sent(b"IDLE"))
+        box.add("INBOX", [PRIZE])
+        watch.says("moved spam")
+    assert len(proxy.sent(b"IDLE")) < 10
+
+
+def test_sigterm_lets_a_move_end(trained, dovecot, proxy):
+    box = dovecot.account("uidplus")
+    with watching(trained, box.url_at(proxy.port)) as watch:
+        proxy.at(b"UID COPY", watch.process.terminate)
+        box.add("INBOX", [PRIZE])
+        watch.process.wait(60)
+    assert watch.lines("moved spam") and proxy.commands[-1].endswith(b"LOGOUT")
+    assert (box.contents("INBOX"), box.mails("Junk")) == ({}, [PRIZE])
+
+
 def test_what_cannot_work_is_refused_at_the_start(spamnb, dovecot):
     assert "UIDPLUS" in spamnb("watch", dovecot.account("bare").url, status=64).err
     assert "no junk folder" in spamnb("watch", dovecot.account("dotted").url, status=66).err
@@ -177,3 +210,49 @@ def test_a_maildir(trained, tmp_path):
         files_in(unsure)[0].rename(maildir(root / ".Made later") / "cur/1.host:2,")
         watch.says("learned as ham")
     assert len(files_in(root)) == 1 and trained.labels() == {"ham": 61, "spam": 60}
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SPAMNB_LIVES", 3))))
+def test_what_it_keeps_between_turns_is_what_a_fresh_look_finds(
+    trained, tmp_path, monkeypatch, seed
+):
+    chance, model, root = random.Random(seed), str(trained.model), tmp_path / "Maildir"
+    folders = [maildir(root / name) for name in ("", ".Junk", ".Archive", ".Trash")]
+    pool = [*mails("ham", 4), *(PRIZE + b"%d" % own for own in range(4))]
+    monkeypatch.setattr(Refitter, "poll", lambda _: 1)
+    sorting = Sorting(is_watching=True)
+    watch = Watch(
+        model, str(root), Scan(), sorting, ignore, nullcontext, lambda: nullcontext(ignore)
+    )
+    account = Maildir.around(str(root), Reader())
+    watch.start(account)
+
+    def train(**given):
+        options = teaching.Given(**given), NewSettings(), Reader(), ignore
+        return teaching.train(model, *options, defer=True).report
+
+    def copies_of(look):
+        return {astuple(copy)[:-1] for copy in look.all_copies()}
+
+    for step in range(40):
+        files = [file for folder in folders for file in files_in(folder)]
+        act = chance.choice(["arrive", "arrive", "move", "read", "delete", "teach", "scan"])
+        if act == "arrive" or not files:
+            maildir(root, unread=[b"Received: by %d\n" % step + chance.choice(pool)])
+        elif act == "move":
+            chance.choice(files).rename(chance.choice(folders) / f"cur/{step}.host:2,")
+        elif act == "read" and not (file := chance.choice(files)).name.endswith("S"):
+            file.rename(file.parent.parent / f"cur/{file.name.partition(':')[0]}:2,S")
+        elif act == "delete":
+            chance.choice(files).unlink()
+        elif act == "teach":
+            train(**{chance.choice(["ham", "spam"]): [str(chance.choice(files))]})
+        if act in ("teach", "scan"):
+            train(maildir=[str(root)])
+        if chance.random() < 0.7:
+            watch.sort(account, None)
+        if chance.random() < 0.5:
+            assert watch.learn(account)
+            with open_store(model) as store:
+                assert copies_of(watch.look) == copies_of(Look(store, account, account.folders()))
+            assert not train(maildir=[str(root)]).has_changed

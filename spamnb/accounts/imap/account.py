@@ -6,7 +6,6 @@ out together where they can, and a folder that STATUS shows to be unchanged is n
 """
 
 import re
-import time
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
@@ -28,7 +27,6 @@ from spamnb.sources import roles
 from spamnb.sources.reader import Reader
 
 FETCH_BYTES = 16 << 20
-POLL_SECONDS = 5  # for a server without IDLE
 SIZE = re.compile(rb"(?i)\bRFC822\.SIZE (\d+)")
 DATE = re.compile(rb'(?i)\bINTERNALDATE "([^"]*)"')
 
@@ -59,6 +57,8 @@ class Server:
             self.on_server = server_folders(self.connection, self.url)
         self.are_folders_fresh, self.statuses, self.is_at_limit = False, None, False
         self.listings = {key: own for key, own in self.listings.items() if key in self.on_server}
+        if self.inbox not in self.on_server:
+            raise MissingError(f"{self.inbox} has been deleted or renamed; name another folder")
         found = list(self.on_server.values())
         check_named_folders(self.address, [own.name for own in found], [*junk, *excluded])
         return with_roles(found, junk, excluded)
@@ -83,10 +83,8 @@ class Server:
         return self.listing(address).version
 
     def wait(self, seconds: float) -> None:
-        if b"IDLE" in self.connection.capabilities and self.open_folder == self.inbox:
-            self.connection.idle(seconds)
-        else:
-            time.sleep(min(seconds, POLL_SECONDS))
+        """The inbox's stamp must be the last thing that was asked for."""
+        self.connection.wait(seconds)
 
     def listing(self, address: str) -> Listing:
         """The inbox is always asked for anew, which leaves it open for `wait`."""
@@ -122,7 +120,8 @@ class Server:
             listing, was_known = Listing(listing.address, validity), bool(listing.validity)
             if was_known and opened.is_ok:  # the question was about UIDs that are now void
                 (flags,) = self.connection.ask(listing.question())
-        listing.take(flags)
+        if opened.is_ok:
+            listing.take(flags)
         if not opened.is_ok or (counts[-1] and not flags.is_ok):
             refusal = flags if opened.is_ok else opened
             self.reader.failed(

@@ -9,6 +9,7 @@ import re
 import select
 import socket
 import ssl
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
@@ -21,6 +22,7 @@ LONGEST_LINE = 1 << 26  # a SEARCH gives all of its UIDs on one line
 UIDS_AT_ONCE = 700  # servers may refuse a command of more than 8,192 bytes
 COMMANDS_AT_ONCE = 50
 LOGOUT_SECONDS = 1
+POLL_SECONDS = 5  # for a server without IDLE
 LITERAL = re.compile(rb"\{(\d+)\}\r\n")
 
 
@@ -66,6 +68,7 @@ class Connection:
         self.file = self.socket.makefile("rb", 1 << 16)
         self.sent = self.answered = 0  # commands; each one's tag is its number
         self.has_news = False  # mail has come to the open folder since it was opened
+        self.last_count = b""
 
     def ask(self, *commands: bytes) -> list[Reply]:
         """In one round trip, unless there are very many."""
@@ -82,19 +85,29 @@ class Connection:
         self.send([command])
         return self.lines_of_reply()
 
+    def wait(self, seconds: float) -> None:
+        """Until the open folder may have changed, or the time is up."""
+        if b"IDLE" not in self.capabilities:
+            time.sleep(min(seconds, POLL_SECONDS))
+        elif not self.has_news:
+            self.idle(seconds)
+
     def idle(self, seconds: float) -> None:
-        """Wait until the server has something to say of the open folder, or the time is up."""
-        if self.has_news:
-            return
         self.send([b"IDLE"])
-        lines = self.lines_of_reply()
+        lines, deadline = self.lines_of_reply(), time.monotonic() + seconds
         is_idling = any(line.text.startswith(b"+") for line in lines)
+        if not is_idling:  # it was refused
+            time.sleep(min(seconds, POLL_SECONDS))
         with self.noticing_loss():
-            if not (self.has_news or self.has_unread_bytes()):
-                select.select([self.socket], [], [], seconds)
-            if is_idling:
+            while is_idling and not self.has_news and self.says_something_by(deadline):
+                is_idling = next(lines).text.startswith(b"* OK")  # such as "Still here"
+            if self.answered < self.sent:
                 self.socket.sendall(b"DONE\r\n")
         list(lines)
+
+    def says_something_by(self, deadline: float) -> bool:
+        seconds = max(deadline - time.monotonic(), 0)
+        return self.has_unread_bytes() or bool(select.select([self.socket], [], [], seconds)[0])
 
     def has_unread_bytes(self) -> bool:
         """`select` does not know of those that are in a buffer already."""
@@ -125,7 +138,8 @@ class Connection:
                     raise ConnectionError(line.text[6:200].decode(errors="replace"))
                 if not line.text.startswith((b"*", b"+")):
                     raise ConnectionError("it answered out of turn")
-                self.has_news |= line.text.endswith(b" EXISTS")
+                if line.text.endswith(b" EXISTS") and line.text != self.last_count:
+                    self.has_news, self.last_count = True, line.text
                 yield line
         self.answered += 1
         yield line
