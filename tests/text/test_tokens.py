@@ -156,6 +156,8 @@ def test_hidden_text_is_not_read_and_uses_no_room(hidden, layout):
         "<style>.a{display:none} p[id]{display:block}</style><p class=a id=b>needle",
         "<style>table .a{display:none}</style><table></table><p class=a>needle",
         '<style>.a{display:block!important}</style><p class=a style="display:none">needle',
+        '<style>p{display:block!important}</style><p style="display:none">needle',
+        "<style>.a{display:block}</style><p class=a hidden>needle",
         '<a style="display:none">x<a>needle',
         '<b style="display:none"><p>x</b> needle',
         "<html><body></body></html>needle",
@@ -166,6 +168,12 @@ def test_hidden_text_is_not_read_and_uses_no_room(hidden, layout):
 def test_text_that_shows_is_read(shown):
     assert "needle" in tokens(html(shown))
     assert "needle" in tokens(html("<br>" * 50 + shown.replace("needle", "needle, " * 40)))
+
+
+def test_filler_does_not_keep_padding_from_being_found():
+    filler = "<p>" + "&zwnj;&nbsp;" * 900 + "</p>" + "<br>" * 50
+    padding = '<p style="color:white">' + "a meeting, " * 50 + "</p>"
+    assert "meeting" not in tokens(html(f"{filler}{padding}<p>cheap pills</p>{filler}"))
 
 
 def test_hidden_words_count_only_against_a_mail():

@@ -82,7 +82,9 @@ def made_safe(html: bytes, share: float) -> SafePage:
     if may_be_slow(html, max_tags := int(MAX_TAGS * share), MAX_ATTRIBUTES * share):
         html = simplified(html, max_tags)
     # Only these two entities are longer decoded than written, and they overrun a buffer in lexbor.
-    page = bytearray(html.replace(b"&nGt;", b"&gt;").replace(b"&nLt;", b"&lt;"))
+    if b"&nG" in html or b"&nL" in html:
+        html = html.replace(b"&nGt;", b"&gt;").replace(b"&nLt;", b"&lt;")
+    page = bytearray(html)
     size = len(page)
     page += b" " * 8
     data = np.frombuffer(page, np.uint8)

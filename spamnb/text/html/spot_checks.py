@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from spamnb.text.html.colors import BLACK, WHITE, blends, color_of
 from spamnb.text.html.css import Look, look_of, what_matters
 from spamnb.text.html.sheets import Budget
-from spamnb.text.html.suspects import fitted_by_suspicious_rules, summary_of
+from spamnb.text.html.suspects import FILLER, fitted_by_suspicious_rules, summary_of
 
 # In characters from the start and from the end, since 200 and 100 words are read there.
 FROM_START, FROM_END = (100, 450, 900), (250,)
@@ -22,7 +22,7 @@ FROM_START, FROM_END = (100, 450, 900), (250,)
 def may_hide_padding(tree: LexborHTMLParser, sheet: str, budget: Budget) -> bool:
     assert tree.root
     texts = [n for n in tree.root.traverse(include_text=True, skip_empty=True) if n.is_text_node]
-    ends = list(accumulate([len((node.text_content or "").strip()) for node in texts]))
+    ends = list(accumulate([len((node.text_content or "").strip(FILLER)) for node in texts]))
     if not texts:
         return False
     places = [*FROM_START, *[ends[-1] - place for place in FROM_END]]

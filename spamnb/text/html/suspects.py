@@ -14,6 +14,8 @@ MAX_GROUNDS = 30
 MAX_QUERIES = 50  # past this many suspicious selectors, every element is a suspect
 MAX_CACHED_SHEET = 30_000
 LEAST_PADDING = 150  # characters. Less is a button or a heading, and would not sway a verdict.
+# Newsletters fill out their hidden previews with these.
+FILLER = " \t\n\f\xa0\xad\u034f\u2007\u200a\u200b\u200c\ufeff"
 
 # A quick test that most styles fail: a property's last letters, and the start of a hiding value.
 MAY_HIDE = re.compile(
@@ -65,15 +67,18 @@ def suspects_by_own_style(tree: LexborHTMLParser, budget: Budget) -> list[Lexbor
     ]
     nodes += (styled := tree.css("[style]"))
     styles += [node.attrs["style"] or "" for node in styled]
-    is_short = max(map(len, styles), default=0) <= MAX_CACHED_CHARACTERS
-    summaries = map(cached_summarize if is_short else summary_of, styles)
+    summaries = map(summary_of, styles)
     own = [(node, summary) for node, summary in zip(nodes, summaries, strict=True) if summary]
     found = [node for node, (may_hide, _, _) in own if may_hide and holds_text(node, budget)]
     return found + lost_in_their_ground(own, budget)
 
 
 def lost_in_their_ground(own: list[tuple[LexborNode, Summary]], budget: Budget) -> list[LexborNode]:
-    """`own` has each element with the summary of its style."""
+    """The elements whose colour may blend with the nearest ground above them.
+
+    `own` has each element with the summary of its style. Most pages have no colour that blends
+    with any of their grounds, so that is tested first.
+    """
     distinct = dict.fromkeys([summary for _, summary in own])
     colors = {BLACK, *[color for _, color, _ in distinct if color]}
     grounds = [WHITE, *dict.fromkeys([ground for *_, ground in distinct if ground])][:MAX_GROUNDS]
@@ -89,10 +94,9 @@ def lost_in_their_ground(own: list[tuple[LexborNode, Summary]], budget: Budget) 
             above: LexborNode | None = node
             while above and above.mem_id not in ground_of:
                 above = above.parent
-                budget.steps_left -= 1
+                budget.spend(1)
             if blends(color, ground_of[above.mem_id] if above else WHITE):
                 found.append(node)
-            budget.spend(1)
         elif ground in swallowing and not color:  # it may inherit a colour, if nothing sets another
             budget.spend(4 * budget.walk)
             if not node.css_first(SETS_COLOR):

@@ -6,6 +6,7 @@ spot_checks.py gives cause). Only they get a closer look: up for the colour and 
 they inherit, and down for the children that undo the hiding.
 """
 
+import re
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from spamnb.text.html.markup import BLOCK_EDGE, BLOCKS, NEVER_SHOWN, RENAMED, Sa
 from spamnb.text.html.sheets import Budget, Cascade, TooIntricateError
 from spamnb.text.html.spot_checks import may_hide_padding
 from spamnb.text.html.suspects import (
+    FILLER,
     LEAST_PADDING,
     suspects_by_display,
     suspects_by_own_style,
@@ -30,8 +32,7 @@ WHOLE_PAGE = (RENAMED["html"], RENAMED["body"], "html", "body")  # a client may 
 BOXES = set(BLOCKS) - {"table", "caption", "tr", "td", "th"}
 FORMATTING = set(RENAMED.values())
 HOLDS_TEXT = set(BLOCKS) - {"br", "hr", "img"}
-# Newsletters fill out their hidden previews with these.
-FILLER = " \t\n\f\xa0\xad\u034f\u2007\u200a\u200b\u200c\ufeff"
+FORCES_DISPLAY = r"(?i)display\s*+:\s*+(?!none)[\w -]{1,30}!"
 SAYS_NOTHING = Look()
 
 
@@ -44,7 +45,7 @@ def take_out_hidden(tree: LexborHTMLParser, page: SafePage, sheet: str, share: f
     """Returns the text that was taken out. `share` is this page's of a message's limits."""
     budget, texts, is_small = Budget(share, page.tags), [], page.tags < FEW_TAGS
 
-    def take_out(own: list[LexborNode], ruled: list[LexborNode]) -> None:
+    def follow_up(own: list[LexborNode], ruled: list[LexborNode]) -> None:
         """Following a sheet is slow, so it waits until it could hide text or bring it back."""
         hidden = Hidden(Cascade(sheet if ruled or is_small else "", budget))
         hidden.examine(own + ruled)
@@ -58,12 +59,12 @@ def take_out_hidden(tree: LexborHTMLParser, page: SafePage, sheet: str, share: f
         for tag in sorted(page.rare_tags & {"bdo", *NEVER_SHOWN}):
             own += tree.tags(tag)
         if own:
-            take_out(own, [])
+            follow_up(own, [])
         if is_small or may_hide_padding(tree, sheet, budget):
             own = suspects_by_own_style(tree, budget)
             ruled = suspects_by_sheet(tree, sheet, budget) if sheet else []
             if own or ruled:
-                take_out(own, ruled)
+                follow_up(own, ruled)
     return " ".join(texts)
 
 
@@ -152,14 +153,10 @@ class Hidden:
         """A rule can restyle what inherits its look, but must be !important to beat a style."""
         if any((own.node.text_content or "").strip(FILLER) for own in self.texts):
             return True
-        return "!" in sheet and any(
-            any(
-                name in sheet
-                for name in f"{node.attrs.get('class') or ''} {node.id or ''}".split()[:9]
-            )
-            and len(node.text().strip(FILLER)) >= LEAST_PADDING
-            for node in self.elements
-        )
+        long = [node for node in self.elements if len(node.text().strip(FILLER)) >= LEAST_PADDING]
+        if any("style" not in node.attrs for node in long):
+            return True
+        return bool(long and re.search(FORCES_DISPLAY, sheet))
 
     def take_out(self) -> str:
         texts = []
