@@ -44,17 +44,16 @@ class Cases(NamedTuple):
 
     scores: Floats
     labels: Indices
-    copies: Indices
+    copies: Floats  # how many messages it counts as
     of_message: Indices
 
     @classmethod
-    def of(cls, scores: Floats, labels: Indices) -> "Cases":
+    def of(cls, scores: Floats, labels: Indices, weights: Floats) -> "Cases":
         keys = labels.astype(np.int64)
         for column in np.rint(scores.T / SCORE_PRECISION).astype(np.int64):
             keys = keys * 1_000_003 + column  # a hash of the row
-        _, firsts, of_message, copies = np.unique(
-            keys, return_index=True, return_inverse=True, return_counts=True
-        )
+        _, firsts, of_message = np.unique(keys, return_index=True, return_inverse=True)
+        copies = np.bincount(of_message, weights).astype(float)
         return cls(scores[firsts], labels[firsts], copies, of_message)
 
     def chances(self, curve: Floats) -> Floats:
@@ -68,17 +67,19 @@ class Cases(NamedTuple):
         return truth
 
 
-def calibrate(scores: Floats, labels: Indices, is_spam_filter: bool) -> Calibration:
+def calibrate(
+    scores: Floats, labels: Indices, weights: Floats, is_spam_filter: bool
+) -> Calibration:
     """`scores` is by message and label, each as if the message had not been learned."""
-    sizes = np.maximum(np.bincount(labels, minlength=scores.shape[1]), 1)
+    sizes = np.maximum(np.bincount(labels, weights, scores.shape[1]), 1.0)
     # How much spam and ham someone kept says nothing of what arrives, so they count alike.
     label_weights = sizes.min() / sizes if len(sizes) == 2 else np.ones(len(sizes))
-    cases = Cases.of(scores, labels)
+    cases = Cases.of(scores, labels, weights)
     curve, filing = fit_in_turns(cases, label_weights, first_curve(scores, labels))
     curve /= 1 + (FEW_MESSAGES / max(np.sort(sizes)[-2], FEW_MESSAGES)) ** 2
     curve[0], curve[1:] = max(curve[0], LEAST_SLOPE), np.minimum(curve[1:], MAX_BIAS)
     if is_spam_filter:
-        mean_margins = np.bincount(labels, margins(scores, labels), 2) / sizes
+        mean_margins = np.bincount(labels, weights * margins(scores, labels), 2) / sizes
         curve = careful_with_few_ham(curve, sizes[0], *mean_margins)
     is_right = cases.truth(cases.chances(curve), filing)[cases.of_message, labels]
     return Calibration(float(curve[0]), curve[1:], 1 - is_right)
@@ -130,7 +131,9 @@ def filing_chances(found: Floats, label_weights: Floats) -> Floats:
     return chances
 
 
-def careful_with_few_ham(curve: Floats, ham: int, ham_margin: float, spam_margin: float) -> Floats:
+def careful_with_few_ham(
+    curve: Floats, ham: float, ham_margin: float, spam_margin: float
+) -> Floats:
     """Flatten the curve of a spam filter, so that spam needs a higher score.
 
     A few dozen ham lack whole kinds of wanted mail, so they cannot show how high ham may score.

@@ -11,21 +11,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import BODY, BODY_PAIRS, GROUPS, SUBJECT, UNSEEN, Floats, Indices, Mask, Tokens
+from spamnb.arrays import (
+    BODY,
+    BODY_PAIRS,
+    GROUPS,
+    HEADERS,
+    SUBJECT,
+    UNSEEN,
+    Floats,
+    Indices,
+    Mask,
+    Tokens,
+)
 from spamnb.bayes.settings import Settings
 from spamnb.bayes.token_model import LEAST_EVIDENCE, Found, TokenModel, margins, with_first_label
 from spamnb.bayes.verdicts import ENOUGH_MESSAGES
 
 TEXT_GROUPS = (SUBJECT, BODY, BODY_PAIRS)
-CHANGED_SHARE = 0.2  # of each part's tokens, in a near copy
+CHANGED_SHARE = 0.12  # of each part's tokens, in a near copy
 RARE_HOLDERS = 3
 NEAR_COPY_OVERLAP = 0.7
 OVERLAP_BITS = 4096
-SPARE_SCORE = 0.06  # beyond the threshold, since a copy has words of its own
+SPARE_SCORE = 0.05  # beyond the threshold, since a copy has words of its own
 BEST_SCORE = 0.9  # no more is asked, however flat the curve or strict the threshold
-FIRST_STEP, MAX_STEPS, MAX_CHECKS = 0.25, 34, 6
+FIRST_STEP, MAX_STEPS, MAX_CHECKS = 0.25, 56, 6
+WORD_RARITY = 0.01  # a word turns up in other mail far sooner than a pair or an address does
 # Each step raises the weight that a token may be pushed to by this factor, from 1 to MAX_WEIGHT.
-WEIGHT_GROWTH, MAX_WEIGHT = 1.13, 12.0
+WEIGHT_GROWTH, MAX_WEIGHT = 1.25, 24.0
 
 
 class Goals(NamedTuple):
@@ -104,7 +116,7 @@ def with_likenesses(model: TokenModel, whole: Probes, goals: Goals) -> Probes:
     """Three probes for each correction.
 
     1. The mail itself.
-    2. A near copy, which lacks the rarest tokens of each part.
+    2. A near copy, which lacks some rare tokens of each part, and has its own Message-ID.
     3. That copy from a stranger, with no rare token but in its text. This need only be unsure:
        it is also what the real mail looks like that a phishing mail imitates.
     """
@@ -114,8 +126,10 @@ def with_likenesses(model: TokenModel, whole: Probes, goals: Goals) -> Probes:
     ranks = np.empty_like(parts)  # within the part, from the rarest token
     ranks[np.lexsort((holders, parts))] = np.arange(len(parts))
     ranks -= (np.cumsum(part_sizes) - part_sizes)[parts]
-    in_copy = ranks >= np.rint(CHANGED_SHARE * part_sizes)[parts]
-    from_stranger = in_copy & (np.isin(whole.groups, TEXT_GROUPS) | (holders > RARE_HOLDERS))
+    changed = np.minimum(np.ceil(CHANGED_SHARE * part_sizes), part_sizes - 1)
+    is_common = holders > RARE_HOLDERS
+    in_copy = is_common | (ranks >= changed[parts]) & ((whole.groups != HEADERS) | (holders > 1))
+    from_stranger = in_copy & (np.isin(whole.groups, TEXT_GROUPS) | is_common)
     entries = [np.arange(len(parts)), np.flatnonzero(in_copy), np.flatnonzero(from_stranger)]
     count, chosen = len(whole.labels), np.concatenate(entries)
     return Probes(
@@ -132,7 +146,8 @@ def push(model: TokenModel, probes: Probes, step: int) -> None:
     labels = probes.labels[probes.owners]
     holders = model.holders[probes.rows].astype(float)
     own = holders[np.arange(len(labels)), labels]
-    rarity = 1 / ((own + 1) * (holders.sum(axis=1) - own + 1))
+    others = holders.sum(axis=1) - own  # the mail that a move would harm
+    rarity = np.where(probes.groups == BODY, WORD_RARITY, 1) / ((own + 1) * (others + 1) ** 3)
     # A mail of a few tokens needs larger weights, to have any evidence to speak of.
     limits = np.maximum(MAX_WEIGHT, LEAST_EVIDENCE / np.bincount(probes.owners)[probes.owners])
     limits = np.minimum(limits, WEIGHT_GROWTH**step)

@@ -20,6 +20,27 @@ from spamnb.bayes.token_model import damping, sizes
 from spamnb.bayes.variants import Variant
 
 ORDINARY_SIZE = 2.0
+ORDINARY_RARITY = 0.05
+
+
+def originality_of(index: Index) -> Floats:
+    """By message: 1, or less for one of many copies, so that they count as about 20 together.
+
+    Otherwise a thousand notices would be all that ham is, and the letters beside them would look
+    misfiled. Of the tokens that an ordinary message shares with others, many are in only a few.
+    Those of a copy are in all the copies. So this is the mean of 1 / holders over shared tokens.
+    """
+
+    def block_sums(block: Block) -> Floats:
+        messages, rows = block.messages.astype(np.intp), block.slots // block.label_count
+        rarity = 1 / np.bincount(rows)
+        by_entry = (np.where(rarity < 1, own, 0.0).take(rows) for own in (rarity, 1))
+        return np.array([np.bincount(messages, own, len(index.labels)) for own in by_entry])
+
+    rarity, shared = sum(index.map(block_sums, index.blocks), np.zeros((2, len(index.labels))))
+    mean = np.where(shared > 0, rarity / np.maximum(shared, 1), 1)
+    originality: Floats = np.minimum(mean / ORDINARY_RARITY, 1)
+    return originality
 
 
 def sharpening(size: Floats) -> Floats:

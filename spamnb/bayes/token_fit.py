@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from spamnb.arrays import Floats, Hashes, Indices, Mask
 from spamnb.bayes.calibration import calibrate
 from spamnb.bayes.corrections import goals_of, make_corrections_take
-from spamnb.bayes.counting import WeightedCounts
+from spamnb.bayes.counting import WeightedCounts, originality_of
 from spamnb.bayes.index import Block, Index
 from spamnb.bayes.settings import Settings
 from spamnb.bayes.token_model import TokenModel, margins, sizes, with_first_label
@@ -69,21 +69,24 @@ def fit_in_rounds(
 ) -> Fit:
     labels, variant = index.labels, variant_of(settings, index.vocabulary)
     lengths = np.maximum(index.lengths, SHORT_MESSAGE)
-    brevity = np.sqrt(lengths.mean() / lengths)
+    originality = originality_of(index)
+    base = originality * np.sqrt(lengths.mean() / lengths)
     hardness = np.full(len(labels), FIRST_WEIGHT)
     # A label that seems wrong only in the last round was turned by a heavy neighbour.
     is_suspect = np.zeros(len(labels), bool)
-    counts = WeightedCounts(index, variant, brevity * hardness, is_spam_filter)
+    counts = WeightedCounts(index, variant, base * hardness, is_spam_filter)
     for round_number in range(ROUNDS + 1):
         scores = counts.left_out_scores()
-        slope, bias, doubt = calibrate(scores, labels, is_spam_filter)
+        slope, bias, doubt = calibrate(scores, labels, originality, is_spam_filter)
         if round_number < ROUNDS:
             hardness += np.clip(1 - margins(scores, labels) / SAFE_MARGIN, 0, 1)
             is_suspect |= doubt > SUSPECT_FROM
-        is_doubted = doubted((doubt > DOUBTED_FROM) & is_suspect & ~is_correction, labels)
+        is_doubted = doubted(
+            (doubt > DOUBTED_FROM) & is_suspect & ~is_correction, labels, originality
+        )
         # A correction that seems wrong counts for little here. It is made to take below.
         weights = np.maximum(hardness * (1 - doubt), FIRST_WEIGHT) * ~is_doubted
-        counts = WeightedCounts(index, variant, brevity * weights, is_spam_filter)
+        counts = WeightedCounts(index, variant, base * weights, is_spam_filter)
     model = assemble(index, counts.token_weights)._replace(bias=bias, slope=slope, is_damped=True)
     if not is_correction.any():
         return Fit(within_size(model, needed=np.empty(0, np.uint64)), is_doubted)
@@ -100,9 +103,9 @@ def fit_in_rounds(
     return Fit(model, is_doubted)
 
 
-def doubted(seems_wrong: Mask, labels: Indices) -> Mask:
+def doubted(seems_wrong: Mask, labels: Indices, originality: Floats) -> Mask:
     """If half of a label's messages seem wrong, it is only too little known, and none is."""
-    is_known = 2 * np.bincount(labels, seems_wrong) < np.bincount(labels)
+    is_known = 2 * np.bincount(labels, originality * seems_wrong) < np.bincount(labels, originality)
     is_doubted: Mask = seems_wrong & is_known[labels]
     return is_doubted
 
