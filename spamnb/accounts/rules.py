@@ -117,7 +117,9 @@ def ends_hold(copies: Sequence[tuple[Facts, bool]]) -> bool:
     Each copy comes with whether it is still where the hold is.
     """
     is_moved = any(copy.put_by == USER for copy, _ in copies)
-    return is_moved and not any(is_there and not copy.is_repeat for copy, is_there in copies)
+    # A sender must not prolong the hold by sending the mail there again.
+    stays = [own for own, is_there in copies if is_there]
+    return is_moved and all(own.is_repeat and not (own.put_by or own.is_read) for own in stays)
 
 
 def may_sort(copy: Facts, all_copies: Iterable[Facts], label: str | None) -> bool:

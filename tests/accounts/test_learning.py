@@ -276,3 +276,14 @@ def test_a_lesson_from_an_mbox_ends_with_a_move_once_the_mail_has_been_seen(box,
     assert box.sync() == (23, 0)
     box.move(HAM[0], box.archive, "S")
     assert box.sync() == (22, 1)
+
+
+def test_a_direct_word_on_a_mail_that_came_again_holds(box, spamnb):
+    box.sync()
+    box.file(SPAM[0]).unlink()
+    maildir(box.inbox, unread=[delivered(SPAM[0], 2)])
+    box.sync()
+    box.move(SPAM[0], box.junk)
+    box.sync()
+    spamnb("train", "--ham", box.file(SPAM[0]))
+    assert box.sync() == (0, 2)
