@@ -18,17 +18,18 @@ from spamnb.arrays import Floats, Indices
 from spamnb.bayes.token_model import margins, probabilities
 
 # A few messages separate perfectly and would ask for any slope, so the fit starts from a belief.
-USUAL_SLOPE, SLOPE_SPREAD = 15.0, 2.5
+USUAL_SLOPE, SLOPE_SPREAD = 16.4, 2.5
 BIAS_SPREAD = 3.0
 LEAST_SLOPE = 1.0
 MAX_BIAS = 4.0  # below SURE, so that mail with no evidence is never spam
 SURE = float(np.log(99))  # the log odds of the default spam threshold
 FIRST_MISFILED, MOST_MISFILED = 0.02, 0.3  # shares of a label's messages
+MOST_FLATTENED = 0.1
 # Mail that is yet to come will surprise a small model. At this many of a label, log odds halve.
 FEW_MESSAGES = 11
 # The score that spam needs while few ham are known: see `careful_with_few_ham`.
 FEW_HAM = 60
-HAM_MARGIN_SHARE, SPAM_MARGIN_SHARE, MAX_CAREFUL_SCORE = 0.55, 0.75, 0.56
+HAM_MARGIN_SHARE, SPAM_MARGIN_SHARE, MAX_CAREFUL_SCORE = 0.5, 0.88, 0.56
 SCORE_PRECISION = 0.005
 LONGEST_STEP, SETTLED_STEP, MAX_STEPS = 2.0, 0.005, 60
 
@@ -82,6 +83,8 @@ def calibrate(
         mean_margins = np.bincount(labels, weights * margins(scores, labels), 2) / sizes
         curve = careful_with_few_ham(curve, sizes[0], *mean_margins)
     is_right = cases.truth(cases.chances(curve), filing)[cases.of_message, labels]
+    # Some hard messages pass for misfiled ones, which makes the curve too steep.
+    curve *= 1 - min(filing.sum() - np.trace(filing), MOST_FLATTENED) * 2 / len(sizes)
     return Calibration(float(curve[0]), curve[1:], 1 - is_right)
 
 
