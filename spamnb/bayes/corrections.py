@@ -81,7 +81,7 @@ class Probes(NamedTuple):
 
 def make_corrections_take(model: TokenModel, tokens: Tokens, labels: Indices, goals: Goals) -> None:
     """Change the model's weights in place. `tokens` and `labels` are those of the corrections."""
-    rows, parts, _ = model.look_up(tokens)
+    rows, parts, _ = model.look_up(tokens).known()
     groups, owners = np.divmod(parts, tokens.messages)
     whole = Probes(rows, groups, owners, labels, goals.right[labels])
     probes = with_likenesses(model, whole.only(~are_contested(whole)), goals)

@@ -32,11 +32,15 @@ LEAST_EVIDENCE = 50.0
 
 
 class Found(NamedTuple):
-    """The entries of a batch that the model knows, by token. An entry is a token in a message."""
+    """The entries of a batch, sorted by token. An entry is a token in a message."""
 
-    rows: Indices  # of the model
+    rows: Indices  # of the model, or -1 for a token that it does not know
     parts: Indices  # the token's group * the number of messages + the message
     weights: Floats  # by entry, and label after the first
+
+    def known(self) -> "Found":
+        entries = np.flatnonzero(self.rows >= 0)
+        return Found(self.rows[entries], self.parts[entries], self.weights.take(entries, axis=0))
 
 
 class Shares(NamedTuple):
@@ -73,7 +77,7 @@ class TokenModel(NamedTuple):
         return with_first_label(sum(scaled, np.zeros(scaled.shape[1:])) + self.bias)
 
     def shares(self, tokens: Tokens) -> Shares:
-        rows, parts, weights = found = self.look_up(tokens)
+        rows, parts, weights = found = self.look_up(tokens).known()
         shares = weights * self.scales(found, tokens.messages).take(parts)[:, None]
         if self.counts_repeats:
             firsts = np.flatnonzero(opens_run(rows) | opens_run(parts))
@@ -83,15 +87,16 @@ class TokenModel(NamedTuple):
 
     def look_up(self, tokens: Tokens) -> Found:
         hashes, runs, messages = split_keys(in_order(tokens.keys(), self.counts_repeats))
-        rows = self.hashes.searchsorted(hashes)
-        is_known = np.zeros(len(hashes), bool)
+        rows, weights = np.full(len(hashes), -1), np.zeros((len(hashes), self.weights.shape[1]))
         if len(self.hashes):
-            is_known = self.hashes.take(rows, mode="clip") == hashes
-        messages = messages.compress(np.repeat(is_known, runs))
-        groups = (hashes >> GROUP_SHIFT).view(np.int64)
-        distinct = np.repeat(np.arange(len(hashes)), runs * is_known)  # by entry
-        rows, parts = rows.take(distinct), (groups * tokens.messages).take(distinct) + messages
-        return Found(rows, parts, self.weights.take(rows, axis=0).astype(float))
+            nearest = self.hashes[:-1].searchsorted(hashes)
+            is_known = self.hashes.take(nearest) == hashes
+            np.copyto(rows, nearest, where=is_known)
+            np.multiply(self.weights.take(nearest, axis=0), is_known[:, None], out=weights)
+        distinct = np.repeat(np.arange(len(hashes)), runs)  # by entry
+        parts = ((hashes >> GROUP_SHIFT).view(np.int64) * tokens.messages).take(distinct)
+        parts += messages
+        return Found(rows.take(distinct), parts, weights.take(distinct, axis=0))
 
     def scales(self, found: Found, messages: int) -> Floats:
         """By group and message: what its weights are multiplied by."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tools.bench import serving, stores
 from tools.bench.imap import imap, large_imap
-from tools.bench.robustness import lopsided, padding
+from tools.bench.robustness import doubt, lopsided, padding, small
 from tools.bench.timing import Cost, bogofilter, heading, row, spamnb, timed, together, typical
 
 Corpus = dict[str, list[bytes]]
@@ -130,7 +130,19 @@ def tables(root: Path, _: Corpus) -> None:
 
 SECTIONS = {
     own.__name__: own
-    for own in (commands, server, imap, large_imap, forms, growth, tables, padding, lopsided)
+    for own in (
+        commands,
+        server,
+        imap,
+        large_imap,
+        forms,
+        growth,
+        tables,
+        padding,
+        lopsided,
+        small,
+        doubt,
+    )
 }
 
 parser = argparse.ArgumentParser(description="Time spamnb, and print Markdown tables.")

@@ -1,4 +1,4 @@
-"""What padding and lopsided training do to the verdicts."""
+"""What padding, wrong labels, and small or lopsided training do to the verdicts."""
 
 import random
 import re
@@ -7,7 +7,14 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 import spamnb
+from spamnb.arrays import Indices, Mask, Tokens
+from spamnb.bayes.calibration import SURE
+from spamnb.bayes.index import Index
+from spamnb.bayes.settings import Settings
+from spamnb.bayes.token_fit import fit_tokens
 from spamnb.text.fields import visible_text
 from spamnb.text.mime import Mail
 from spamnb.text.tokens import Words
@@ -16,6 +23,8 @@ from tools.bench.stores import mail_of
 LEARNED_SHARE = 0.6
 PADDING_WORDS = 500
 DRAWS = 5
+SMALL_SIZES, SMALL_DRAWS = (20, 30, 60, 120), 100
+MISFILED = {"ham": 0.01, "spam": 0.05}
 
 
 def fitted(path: Path, corpus: dict[str, list[bytes]]) -> spamnb.Classifier:
@@ -96,3 +105,56 @@ def lopsided(root: Path, corpus: dict[str, list[bytes]]) -> None:
                 )
         learned_text = f"{sizes['ham']} ham, {sizes['spam']} spam"
         print(f"| {learned_text} | {shares['ham']:.2%} | {shares['spam']:.0%} |")
+
+
+class Tokenized:
+    """A corpus that is read once, to be fitted to many times."""
+
+    def __init__(self, corpus: dict[str, list[bytes]]) -> None:
+        mails = list(map(mail_of, corpus["ham"] + corpus["spam"]))
+        batches = (Words(mails[at : at + 256], plain=False) for at in range(0, len(mails), 256))
+        self.packed = [own for words in batches for own in words.tokens.packed(repeats=False)]
+        self.truth = np.repeat([0, 1], [len(corpus["ham"]), len(corpus["spam"])])
+
+    def trial(self, learned: Indices, filed: Indices, tested: Indices) -> tuple[Mask, list[float]]:
+        """Which learned messages are doubted, and the shares of ham and spam called spam."""
+        index = Index(enumerate(self.packed[row] for row in learned), filed, 2)
+        fit = fit_tokens(index, Settings(), np.zeros(len(learned), bool), is_spam_filter=True)
+        log_odds = fit.scorer.log_odds(Tokens.unpacked([self.packed[row] for row in tested]))
+        is_spam = log_odds[:, 1] >= SURE
+        return fit.is_doubted, [is_spam[self.truth[tested] == label].mean() for label in (0, 1)]
+
+
+def small(_: Path, corpus: dict[str, list[bytes]]) -> None:
+    print("\n| Learned of each label | Ham lost | Spam caught |\n| --- | --- | --- |")
+    mail, chance = Tokenized(corpus), np.random.default_rng(0)
+    for size in SMALL_SIZES:
+        shares = []
+        for _draw in range(SMALL_DRAWS):
+            ham, spam = (chance.permutation(np.flatnonzero(mail.truth == own)) for own in (0, 1))
+            learned = np.append(ham[:size], spam[:size])
+            tested = np.append(ham[size:][:700], spam[size:][:150])
+            shares.append(mail.trial(learned, mail.truth[learned], tested)[1])
+        lost, caught = np.mean(shares, axis=0)
+        print(f"| {size} | {lost:.2%} | {caught:.0%} |")
+
+
+def doubt(_: Path, corpus: dict[str, list[bytes]]) -> None:
+    print("\n| Misfiled spam, ham | Of those, doubted | Of the doubted, misfiled", end="")
+    print(f" | Ham lost | Spam caught |\n|{' --- |' * 5}")
+    mail, chance = Tokenized(corpus), np.random.default_rng(0)
+    for times in (0, 1, 2):
+        rates = times * np.array([MISFILED["ham"], MISFILED["spam"]])
+        counts, shares = np.zeros(3), []
+        for _draw in range(DRAWS):
+            rows = chance.permutation(len(mail.truth))
+            learned, tested = np.split(rows, [int(LEARNED_SHARE * len(rows))])
+            is_wrong = chance.random(len(learned)) < rates[mail.truth[learned]]
+            is_doubted, own = mail.trial(learned, mail.truth[learned] ^ is_wrong, tested)
+            counts += [(is_wrong & is_doubted).sum(), is_wrong.sum(), is_doubted.sum()]
+            shares.append(own)
+        (both, wrong, doubted), (lost, caught) = counts, np.mean(shares, axis=0)
+        print(
+            f"| {rates[1]:.0%}, {rates[0]:.0%} | {both:.0f} of {wrong:.0f}"
+            f" | {both:.0f} of {doubted:.0f} | {lost:.2%} | {caught:.0%} |"
+        )
