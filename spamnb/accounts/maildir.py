@@ -50,7 +50,7 @@ class Maildir:
     def around(cls, given: str, reader: Reader, others: Sequence[str] = ()) -> "Maildir":
         """The account to sort, from its top or from one of its folders, which is then the inbox."""
         if not os.path.isdir(given):
-            raise MissingError(f"{given} is not a folder; name a Maildir")
+            raise MissingError(f"{given} is not a folder; name a Maildir, or imaps://USER@HOST")
         if not maildir.is_maildir(given):
             account = cls(given, reader, others=others)
             if not account.inbox:

@@ -57,7 +57,7 @@ class Batch(NamedTuple):
 
 
 Listed = dict[str, set[Entry]]  # by the address of each folder
-TRAIN = Pace("train", fewest=500, most=5000, seconds=20)
+TRAIN = Pace("train", fewest=500, most=10_000, seconds=20)
 
 
 def gather_accounts(
