@@ -197,6 +197,9 @@ class Look:
         if ancestor.folder == copy.folder:  # only its key is new
             copy.put_by, copy.came_from = ancestor.put_by, ancestor.came_from
             copy.verdict = ancestor.verdict
+        elif self.account.is_remote and is_later_and_unread(copy, ancestor):
+            copy.put_by = USER  # so it is not sorted, but neither is it a correction
+            return
         else:
             side = self.side_of(ancestor.folder)
             side = JUNK if ancestor.put_by == SORT and side == HAM else side
@@ -293,6 +296,12 @@ class Look:
         for unsaved in (self.changed, self.dropped, self.ancestors):
             unsaved.clear()
         self.new_folders, self.new_holds, self.formers = {}, {}, {}
+
+
+def is_later_and_unread(copy: Copy, ancestor: Copy) -> bool:
+    """A move on a server keeps the date. So this was uploaded by a sync tool, or came twice."""
+    is_touched = copy.entry and (copy.entry.is_read or copy.entry.is_valued)
+    return copy.dated > ancestor.dated > 0 and not is_touched
 
 
 def is_same_delivery(old: Copy, new: Copy) -> bool:

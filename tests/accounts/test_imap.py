@@ -266,6 +266,16 @@ def test_sort_moves_unread_spam_and_undo_puts_it_back(trained, dovecot, proxy, k
     assert train(trained, url).labels == {"ham": 61, "spam": 60} and not corrections_in(trained)
 
 
+@pytest.mark.parametrize(("flags", "ham"), [("", 60), (SEEN, 61)])
+def test_a_second_upload_of_a_sorted_mail_corrects_only_if_read(trained, dovecot, flags, ham):
+    box, spam = dovecot.account(), b"Received: by example.com\n" + PRIZE
+    box.add("INBOX", [spam], date=datetime(2026, 3, 2))
+    assert sort(trained, box.url)
+    box.add("INBOX", [spam], flags)
+    assert not sort(trained, box.url)
+    assert train(trained, box.url).labels == {"ham": ham, "spam": 60}
+
+
 def test_without_move_or_uidplus_it_refuses_to_sort(trained, dovecot, proxy):
     box = dovecot.account("bare")
     box.add("INBOX", [PRIZE])
