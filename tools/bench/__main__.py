@@ -8,6 +8,7 @@ from pathlib import Path
 from tools.bench import serving, stores
 from tools.bench.imap import imap, large_imap
 from tools.bench.robustness import doubt, lopsided, padding, small
+from tools.bench.scale import base, growth, room
 from tools.bench.timing import Cost, bogofilter, heading, row, spamnb, timed, together, typical
 
 Corpus = dict[str, list[bytes]]
@@ -105,20 +106,6 @@ def server(root: Path, corpus: Corpus) -> None:
     serving.heavy_loads(root / "model", corpus["spam"] + corpus["ham"])
 
 
-def growth(root: Path, corpus: Corpus) -> None:
-    heading("Growth", "Python importing click and numpy")
-    for times in (1, 10):
-        (place := root / str(times)).mkdir()
-        grown = {label: list(stores.multiplied(mails, times)) for label, mails in corpus.items()}
-        spam, ham, training = trained(place, grown)
-        model, message = place / "model", typical_message(place, corpus)
-        size = f"{sum(map(len, grown.values())):,} messages"
-        row(f"`train`, {size}; a model of {model.stat().st_size / 1e6:.0f} MB", training)
-        row("`train`, one correction", spamnb("train", model, "--ham", message))
-        row("`classify`, all of them", spamnb("classify", model, spam, ham))
-        row("`classify --passthrough`", *serving.cold_delivery(model, message))
-
-
 def tables(root: Path, _: Corpus) -> None:
     heading("Ten numbers a row", "numpy's `loadtxt` and scikit-learn")
     for rows in (100_000, 1_000_000):
@@ -142,6 +129,8 @@ SECTIONS = {
         lopsided,
         small,
         doubt,
+        room,
+        base,
     )
 }
 
@@ -151,4 +140,6 @@ parser.add_argument("--only", choices=SECTIONS, action="append")
 arguments = parser.parse_args()
 for name in arguments.only or SECTIONS:
     with tempfile.TemporaryDirectory() as scratch:
-        SECTIONS[name](Path(scratch), stores.corpus_in(arguments.corpora))
+        keeps_apart = SECTIONS[name] in (room, base)
+        given = arguments.corpora if keeps_apart else stores.corpus_in(arguments.corpora)
+        SECTIONS[name](Path(scratch), given)
