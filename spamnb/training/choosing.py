@@ -1,9 +1,10 @@
 """Which lessons a model is fitted to.
 
-Up to MOST_FITTED mails, all of them. Past that, time and memory would grow for no gain, so each
-label gets an equal share of the room. It is filled with corrections first, then the user's own
-mail before the base's. Among those, senders take turns: each one's latest mail, then each one's
-second latest, and so on. A busy list therefore never crowds out a rare correspondent.
+Up to MOST_FITTED mails, all of them. Past that, time and memory would go on growing, so only so
+many are. Corrections come first, then the user's own mail before the base's. The rest of the room
+is filled from two queues at once. One has the latest mail, since that is most like what comes next.
+In the other, senders take turns: each one's latest mail, then each one's second latest, and so on.
+A busy list therefore never crowds out a rare correspondent.
 """
 
 from collections.abc import Sequence
@@ -76,11 +77,16 @@ def is_chosen(examples: Examples, settings: Settings) -> Mask:
     _, labels = examples.numbered_labels()
     age, senders = -np.nan_to_num(examples.arrived), np.nan_to_num(examples.senders)
     turns = places_within(senders.astype(np.int64) << 8 | labels << 1 | examples.is_own, [age])
-    places = places_within(
+    turns[senders == 0] = 0  # mails that name no sender are not all from one
+    groups, first = (
         np.where(examples.is_mail, labels, -1),
-        [age, turns, ~examples.is_own, ~examples.is_correction],
+        [~examples.is_own, ~examples.is_correction],
     )
-    # The labels take turns too, so what one does not use is left for the others.
+    places = np.minimum(
+        places_within(groups, [age, *first]), places_within(groups, [age, turns, *first])
+    )
+    # A label with four times the mail gets twice the room, so a rare one keeps most of its own.
+    places = places / np.sqrt(np.bincount(labels))[labels]
     mail = np.flatnonzero(examples.is_mail)
     result: Mask = ~examples.is_mail | examples.is_correction
     result[mail[np.argsort(places[mail], kind="stable")[:MOST_FITTED]]] = True
