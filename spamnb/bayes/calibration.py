@@ -25,11 +25,12 @@ MAX_BIAS = 4.0  # below SURE, so that mail with no evidence is never spam
 SURE = float(np.log(99))  # the log odds of the default spam threshold
 FIRST_MISFILED, MOST_MISFILED = 0.02, 0.3  # shares of a label's messages
 MOST_FLATTENED = 0.1
+SMALL_FOLDER = 50
 # Mail that is yet to come will surprise a small model. At this many of a label, log odds halve.
-FEW_MESSAGES = 11
+FEW_MESSAGES = 14
 # The score that spam needs while few ham are known: see `careful_with_few_ham`.
 FEW_HAM = 60
-HAM_MARGIN_SHARE, SPAM_MARGIN_SHARE, MAX_CAREFUL_SCORE = 0.5, 0.88, 0.56
+HAM_MARGIN_SHARE, SPAM_MARGIN_SHARE, MAX_CAREFUL_SCORE = 0.52, 0.72, 0.56
 SCORE_PRECISION = 0.005
 LONGEST_STEP, SETTLED_STEP, MAX_STEPS = 2.0, 0.005, 60
 
@@ -45,7 +46,8 @@ class Cases(NamedTuple):
 
     scores: Floats
     labels: Indices
-    copies: Floats  # how many messages it counts as
+    copies: Indices
+    weights: Floats  # the sum of its messages'
     of_message: Indices
 
     @classmethod
@@ -54,8 +56,8 @@ class Cases(NamedTuple):
         for column in np.rint(scores.T / SCORE_PRECISION).astype(np.int64):
             keys = keys * 1_000_003 + column  # a hash of the row
         _, firsts, of_message = np.unique(keys, return_index=True, return_inverse=True)
-        copies = np.bincount(of_message, weights).astype(float)
-        return cls(scores[firsts], labels[firsts], copies, of_message)
+        copies, sums = np.bincount(of_message), np.bincount(of_message, weights).astype(float)
+        return cls(scores[firsts], labels[firsts], copies, sums, of_message)
 
     def chances(self, curve: Floats) -> Floats:
         """By case and label: the chance that it is the true label, by the scores alone."""
@@ -104,13 +106,13 @@ def fit_in_turns(cases: Cases, label_weights: Floats, curve: Floats) -> tuple[Fl
     count = len(label_weights)
     belief = np.array([USUAL_SLOPE, *[0.0] * (count - 1)])
     firmness = np.array([SLOPE_SPREAD, *[BIAS_SPREAD] * (count - 1)]) ** -2
-    filed = np.eye(count)[cases.labels] * cases.copies[:, None]
+    weights = cases.weights * label_weights[cases.labels]
     filing: Floats = np.where(np.eye(count), 1 - FIRST_MISFILED, FIRST_MISFILED / (count - 1))
     for _ in range(MAX_STEPS):
         chances = cases.chances(curve)
         truth = cases.truth(chances, filing)
-        filing = filing_chances(filed.T @ truth, label_weights)
-        gradient, curvature = derivatives(cases.scores, chances, truth, filed @ label_weights)
+        filing = filing_chances(cases, truth, weights)
+        gradient, curvature = derivatives(cases.scores, chances, truth, weights)
         step = np.linalg.solve(
             curvature + np.diag(firmness), gradient + firmness * (curve - belief)
         )
@@ -121,14 +123,18 @@ def fit_in_turns(cases: Cases, label_weights: Floats, curve: Floats) -> tuple[Fl
     return curve, filing
 
 
-def filing_chances(found: Floats, label_weights: Floats) -> Floats:
+def filing_chances(cases: Cases, truth: Floats, weights: Floats) -> Floats:
     """By filed label and true label: the chance of being filed so, from the numbers that were."""
+    is_filed = np.eye(truth.shape[1])[cases.labels]
+    found = is_filed.T @ (truth * weights[:, None])
     right = np.diag(found)
-    wrong = found - np.diag(right)
     # One hard message is no sign of an untidy folder, so one is taken off each folder's count.
-    wrong *= 1 - 1 / np.maximum(wrong.sum(axis=1, keepdims=True), 1)
-    wrong *= label_weights[:, None]
-    wrong /= np.maximum(wrong.sum(axis=0) + right * label_weights, 1e-9)
+    # More are in a small folder, whose messages are hard because so little is known.
+    sizes = np.maximum(cases.copies @ is_filed, 1)
+    excused = np.maximum(SMALL_FOLDER / sizes, 1) ** 3
+    misfiled = cases.copies @ (is_filed * (1 - truth))
+    wrong = (found - np.diag(right)) * (1 - excused / np.maximum(misfiled, excused))[:, None]
+    wrong /= np.maximum(wrong.sum(axis=0) + right, 1e-9)
     wrong *= MOST_MISFILED / np.maximum(wrong.sum(axis=0), MOST_MISFILED)
     chances: Floats = wrong + np.diag(1 - wrong.sum(axis=0))
     return chances

@@ -26,7 +26,7 @@ ROUNDS = 2  # that make messages harder; one more calibrates
 FIRST_WEIGHT = 0.1
 SAFE_MARGIN = 0.6
 SHORT_MESSAGE = 20
-SUSPECT_FROM, DOUBTED_FROM = 0.02, 0.85  # chances that a label is wrong
+SUSPECT_FROM, DOUBTED_FROM = 0.02, 0.75  # chances that a label is wrong
 # Of the corrections that the other messages already get right, so many of the weakest are checked.
 MOST_CHECKED = 500
 

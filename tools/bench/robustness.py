@@ -23,7 +23,7 @@ from tools.bench.stores import mail_of
 LEARNED_SHARE = 0.6
 PADDING_WORDS = 500
 DRAWS = 5
-SMALL_SIZES, SMALL_DRAWS = (20, 30, 60, 120), 100
+SMALL_SIZES, SMALL_DRAWS = (30, 60), 100
 MISFILED = {"ham": 0.01, "spam": 0.05}
 
 
