@@ -5,7 +5,7 @@ docs/text.md lists the tokens, and the ideas that were left out.
 
 import re
 import struct
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 from zlib import crc32
 
@@ -15,9 +15,9 @@ from spamnb.message import FIELD
 from spamnb.text.folding import SEAM, as_one_word, fold
 from spamnb.text.habits import Habits, habits_of
 from spamnb.text.headers import without_verdict
-from spamnb.text.links import host_and_domains, links_of
+from spamnb.text.links import Links, host_and_domains, links_of
 from spamnb.text.mime import Mail
-from spamnb.text.pages import pages_of
+from spamnb.text.pages import Page, pages_of
 from spamnb.text.sender import domain_in, is_from_borne_out
 
 # In characters.
@@ -73,67 +73,88 @@ IGNORED_HEADER = re.compile(
     r"|^list-(?!id)|^errors-to|^x-beenthere|^x-mailman"
 )
 
-type_as_one_word = lru_cache(256)(as_one_word)
+cached_as_one_word = lru_cache(256)(as_one_word)
 
 
 class Fields:
     """The fields of a batch of mails, and the text of each."""
 
-    def __init__(self, mails: Iterable[Mail], plain: bool) -> None:
+    def __init__(self, mails: Sequence[Mail], plain: bool) -> None:
         self.kinds: list[Field] = []
         self.texts: list[str] = []
+        self.owners: list[int] = []  # the mail that each field is in
         self.heads: list[str] = []  # each mail's headers, to be cut into fields later
-        self.ends: list[int] = []  # of each mail's fields
-        for mail in mails:
-            (self.add_plain if plain else self.add_mail)(mail)
-            self.ends.append(len(self.kinds))
+        (self.add_plain if plain else self.add_mails)(mails)
 
-    def add(self, kind: Field, text: str) -> None:
+    def add(self, owner: int, kind: Field, text: str) -> None:
+        self.owners.append(owner)
         self.kinds.append(kind)
         self.texts.append(text)
 
-    def add_plain(self, mail: Mail) -> None:
+    def add_plain(self, mails: Sequence[Mail]) -> None:
         """The textbook's bag of words: all of the subject and the body."""
-        self.heads.append("")
-        for text in (subject_of(mail), *(page.text for page in pages_of(mail))):
-            self.add(PLAIN_TEXT, fold(text, set()))
+        for owner, (mail, pages) in enumerate(zip(mails, pages_of(mails), strict=True)):
+            for text in (subject_of(mail), *(page.text for page in pages)):
+                self.add(owner, PLAIN_TEXT, fold(text, set()))
 
-    def add_mail(self, mail: Mail) -> None:
-        disguises: set[str] = set()
-        addresses: list[str] = []
-        texts, hidden = [fold(subject_of(mail), disguises)], ""
-        for page in pages_of(mail):
-            texts.append(fold(page.text, disguises))
-            addresses += page.links
-            hidden = hidden or page.hidden.strip()
-        texts, link_words, authorities = links_of(texts, addresses)
-        self.add(SUBJECT_TEXT, texts[0])
-        self.kinds += [BODY_TEXT] * len(texts)  # the subject counts as body too
-        self.texts += texts
-        if link_words:
-            self.add(LINK_WORDS, link_words)
-        if authorities:
-            self.add(LINK_HOSTS, " ".join(map(host_and_domains, authorities)))
-        if hidden:
-            disguises.add("hidden_text")
-            self.add(HIDDEN_TEXT, fold(hidden[:MAX_HIDDEN_READ], set()))
+    def add_mails(self, mails: Sequence[Mail]) -> None:
+        """Each step takes all the mails, which keeps its code in the processor's caches."""
+        disguises: list[set[str]] = [set() for _ in mails]
+        pages = pages_of(mails)
+        texts = list(map(folded_texts, mails, pages, disguises))
+        addresses = [[link for page in own for link in page.links] for own in pages]
+        for owner, links in enumerate(list(map(links_of, texts, addresses))):
+            self.add_texts(owner, links)
+        for owner, mail in enumerate(mails):
+            self.add_parts(owner, mail, pages[owner], disguises[owner])
+        for owner, mail in enumerate(mails):
+            if has_travelled(mail):
+                self.owners += [owner] * len(HABITS)
+                self.kinds += HABITS
+                self.texts += habits_of(mail)
+        self.heads = list(map(fold, list(map(head_of, mails)), disguises))
+        for owner, own in enumerate(disguises):
+            for disguise in own:
+                self.add(owner, DISGUISES, cached_as_one_word(disguise))
+
+    def add_texts(self, owner: int, links: Links) -> None:
+        self.add(owner, SUBJECT_TEXT, links.texts[0])
+        for text in links.texts:  # the subject counts as body too
+            self.add(owner, BODY_TEXT, text)
+        if links.addresses:
+            self.add(owner, LINK_WORDS, links.addresses)
+        if links.authorities:
+            self.add(owner, LINK_HOSTS, " ".join(map(host_and_domains, links.authorities)))
+
+    def add_parts(self, owner: int, mail: Mail, pages: list[Page], disguises: set[str]) -> None:
+        for page in pages:
+            if hidden := page.hidden.strip():
+                disguises.add("hidden_text")
+                self.add(owner, HIDDEN_TEXT, fold(hidden[:MAX_HIDDEN_READ], set()))
+                break
         for part in mail.parts:
-            self.add(PART_TYPES, type_as_one_word(part.media_type))
+            self.add(owner, PART_TYPES, cached_as_one_word(part.media_type))
             if part.file_name:
-                self.add(FILE_NAMES, fold(part.file_name, disguises))
-        self.add_head(mail, disguises)
-        for disguise in disguises:
-            self.add(DISGUISES, as_one_word(disguise))
+                self.add(owner, FILE_NAMES, fold(part.file_name, disguises))
 
-    def add_head(self, mail: Mail, disguises: set[str]) -> None:
-        head = mail.head
-        # A mail that has not travelled, such as a draft or a sample, has nothing to go by.
-        if "return-path" in mail.named or "\nReceived:" in head:
-            self.kinds += HABITS
-            self.texts += habits_of(mail)
-            if not is_from_borne_out(mail):
-                head = with_sender_unconfirmed(mail)
-        self.heads.append(fold(head, disguises))
+
+def folded_texts(mail: Mail, pages: list[Page], disguises: set[str]) -> list[str]:
+    """The subject, and then the text of each page."""
+    texts = [fold(subject_of(mail), disguises)]
+    for page in pages:
+        texts.append(fold(page.text, disguises))
+    return texts
+
+
+def has_travelled(mail: Mail) -> bool:
+    """One that has not, such as a draft or a sample, has no habits and no From to check."""
+    return "return-path" in mail.named or "\nReceived:" in mail.head
+
+
+def head_of(mail: Mail) -> str:
+    if has_travelled(mail) and not is_from_borne_out(mail):
+        return with_sender_unconfirmed(mail)
+    return mail.head
 
 
 def with_sender_unconfirmed(mail: Mail) -> str:
@@ -144,7 +165,7 @@ def with_sender_unconfirmed(mail: Mail) -> str:
 
 
 def visible_text(mail: Mail) -> str:
-    return "\n".join(page.text.replace(SEAM, "") for page in pages_of(mail))
+    return "\n".join(page.text.replace(SEAM, "") for page in pages_of([mail])[0])
 
 
 def subject_of(mail: Mail) -> str:

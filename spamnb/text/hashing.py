@@ -18,10 +18,10 @@ def hash_words(text: bytes, starts: Indices, lengths: Indices) -> tuple[Hashes, 
     hashes = mixed(openings)
     longer = np.flatnonzero(lengths > 8)
     for offset in range(8, MAX_WORD_BYTES, 8):
-        left = lengths[longer] - offset
-        more = eights[starts[longer] + offset] & FIRST_BYTES.take(left, mode="clip")
-        hashes[longer] = mixed(hashes[longer] ^ more)
-        longer = longer[left > 8]
+        left = lengths.take(longer) - offset
+        more = eights[starts.take(longer) + offset] & FIRST_BYTES.take(left, mode="clip")
+        hashes[longer] = mixed(hashes.take(longer) ^ more)
+        longer = longer.compress(left > 8)
     return hashes, openings
 
 

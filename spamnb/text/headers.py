@@ -8,7 +8,7 @@ from spamnb.message import FIELD_NAME
 MAX_FIELD_CHARACTERS = 32 << 10
 MAX_HEADER_CHARACTERS = 256 << 10
 
-VALUE = r"[ \t]*:(.*(?:\n[ \t].*){0,1000})"
+VALUE = r"[ \t]*:(.*+(?:\n[ \t].*+){0,1000})"
 LOOKED_UP = re.compile(
     r"\n(?=[CcDdFfLlMmRrSsTtXx][AaEeIiOoRrUu-][^Cc])(?i:(subject|from|to|date|message-id|list-id"
     rf"|reply-to|return-path|sender|mime-version|content-type|x-mailer|x-spamnb)){VALUE}",

@@ -7,7 +7,6 @@ whichever character set is guessed for it.
 
 import io
 import re
-from hashlib import sha256
 
 from spamnb.charsets import decode_unguessed, decode_words, encode
 from spamnb.text.headers import RECEIVED, named_in, read_head, without_verdict
@@ -50,26 +49,29 @@ def identity_of_text(text: str) -> bytes:
 
 
 def digest(named: dict[str, str], body: bytes | memoryview) -> bytes:
+    import hashlib  # slow to import, and a delivery needs no identity
+
     headers = "\n".join(["".join(named.get(name, "").split()) for name in SENDERS_HEADERS])
     data = bytes(body[: BODY_BYTES + (1 << 20)])
     if b">From" in data:  # found several times sooner without the space
         lines = io.BytesIO(data)  # in pieces, since each match takes a hundred bytes or two
         pieces = iter(lambda: lines.read(1 << 18) + lines.readline(), b"")
         data = b"".join([QUOTED_FROM.sub(b"", piece) for piece in pieces])
-    hashed = sha256(encode(headers) + b"\n")
+    hashed = hashlib.sha256(encode(headers) + b"\n")
     hashed.update(data[:BODY_BYTES].rstrip())
     return hashed.digest()[:IDENTITY_BYTES]
 
 
 def arrival_of(mail: Mail) -> int | None:
     """Seconds since 1970 by the last relay's clock, or else by the sender's."""
-    from email.utils import mktime_tz, parsedate_tz
+    import email.utils
 
     received = RECEIVED.search(mail.head)
     for stamp in (received[1].rpartition(";")[2].strip() if received else "", mail.header("date")):
         try:
-            if stamp and (parts := parsedate_tz(stamp[:100])) and 1970 < parts[0] < 2200:
-                seconds = mktime_tz((*parts[:9], parts[9] or 0))
+            parts = email.utils.parsedate_tz(stamp[:100])
+            if parts and 1970 < parts[0] < 2200:
+                seconds = email.utils.mktime_tz((*parts[:9], parts[9] or 0))
                 if 0 < seconds < LAST_SECOND:  # the hour and the zone can be any number
                     return seconds
         except (ValueError, OverflowError, IndexError):

@@ -6,6 +6,7 @@ where the parsers on offer crash, hang or lose text (see docs/text.md).
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from spamnb.charsets import UTF16_MARKS, decode, encode
@@ -50,11 +51,13 @@ class Part(NamedTuple):
     is_shown: bool = True  # not if a later alternative takes its place
 
 
+@lru_cache(256)
 def opens_as_page(media_type: str, file_name: str) -> bool:
     """An attachment opens by its name, whatever its declared type."""
     return media_type in HTML_TYPES or file_name.lower().endswith(HTML_ENDINGS)
 
 
+@lru_cache(256)
 def opens_as_calendar(media_type: str, file_name: str) -> bool:
     return media_type in CALENDAR_TYPES or file_name.lower().endswith(CALENDAR_ENDINGS)
 
@@ -149,18 +152,19 @@ def with_plain_line_ends(data: bytes) -> bytes:
 class PartReader:
     """Walks one message by offsets, so that attachments are never copied, within its limits."""
 
+    is_in_attached = False
+    parts_left = MAX_PARTS
+    boundaries_left = MAX_BOUNDARIES
+    search_left = MAX_SEARCHED_BYTES
+    headers_left = MAX_HEADER_CHARACTERS  # for those of attached mails
+    names_left = MAX_NAMED_PARTS
+    text_left = MAX_TEXT_BYTES
+
     def __init__(self, sections: Sections) -> None:
         self.data, self.start = sections.data, sections.body_start
         self.packing = packing_of(sections.header)
         self.parts: list[Part] = []
         self.attached: list[memoryview] = []  # the mails in this one, but not those in them
-        self.is_in_attached = False
-        self.parts_left = MAX_PARTS
-        self.boundaries_left = MAX_BOUNDARIES
-        self.search_left = MAX_SEARCHED_BYTES
-        self.headers_left = MAX_HEADER_CHARACTERS  # for those of attached mails
-        self.names_left = MAX_NAMED_PARTS
-        self.text_left = MAX_TEXT_BYTES
 
     def read_parts(self) -> list[Part]:
         self.read(self.packing, self.data, self.start, len(self.data), 0)

@@ -42,12 +42,12 @@ class Spans:
         self.classes = np.frombuffer(b"\0".join(classes), np.uint8)
         self.kinds = list(fields.kinds)
 
-        edges = np.cumsum([1, *(len(text) + 1 for text in texts)])
+        edges = np.cumsum(np.array([0, *map(len, texts)]) + 1)
         begins, ends, rows = self.header_values(int(edges[-1]))
         self.begins = np.concatenate([edges[:-1], begins])
         self.ends = np.concatenate([edges[1:], ends])
         self.rows = np.concatenate([np.arange(len(texts)), rows])
-        own = np.repeat(np.arange(len(heads)), np.diff([0, *fields.ends]))
+        own = np.array(fields.owners, np.intp)
         head_ends = np.cumsum([edges[-1], *map(len, heads)])[1:]
         self.owners = np.concatenate([own, head_ends.searchsorted(begins)]).astype(np.uint64)
 
@@ -75,6 +75,7 @@ class Spans:
 
     def words(self) -> tuple[Indices, Indices]:
         """Where each word of the text starts and ends."""
-        edges = np.flatnonzero(self.classes[1:] != self.classes[:-1]) + 1
-        in_word = np.flatnonzero(self.classes.take(edges[:-1]))  # of the runs between the edges
-        return edges.take(in_word), edges[1:].take(in_word)
+        is_edge = np.append(False, self.classes[1:] != self.classes[:-1])
+        is_in_word = self.classes != 0
+        is_after_word = np.append(False, is_in_word[:-1])
+        return np.flatnonzero(is_edge & is_in_word), np.flatnonzero(is_edge & is_after_word)

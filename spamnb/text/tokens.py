@@ -14,12 +14,12 @@ A token is the hash of a word, a pair, a stem or a number's length, mixed with i
 Its top bits are its group (see arrays.py).
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.arrays import BODY, BODY_PAIRS, GROUP_SHIFT, GROUPS, Hashes, Indices, Tokens
+from spamnb.arrays import BODY, BODY_PAIRS, GROUP_SHIFT, GROUP_STARTS, Hashes, Indices, Tokens
 from spamnb.text.fields import Fields
 from spamnb.text.hashing import FIRST_BYTES, OTHER_ODD, hash_words, mixed
 from spamnb.text.mime import Mail
@@ -31,8 +31,9 @@ from spamnb.text.spans import Spans
 TOKENIZER_VERSION = 2
 STEM_BYTES = 5
 NOT_ASCII = np.uint64(0x8080808080)  # the top bit of each of a stem's bytes
-GROUP_BITS = np.arange(len(GROUPS), dtype=np.uint64) << np.uint64(GROUP_SHIFT)
-PAIR_GROUP_BITS = np.where(GROUP_BITS[BODY] == GROUP_BITS, GROUP_BITS[BODY_PAIRS], GROUP_BITS)
+PAIR_GROUP_STARTS = np.where(
+    GROUP_STARTS[BODY] == GROUP_STARTS, GROUP_STARTS[BODY_PAIRS], GROUP_STARTS
+)
 
 
 class TokensOfKind(NamedTuple):
@@ -43,10 +44,10 @@ class TokensOfKind(NamedTuple):
 class Words:
     """The words that are read from a batch of mails, and the tokens that they make."""
 
-    def __init__(self, mails: Iterable[Mail], plain: bool) -> None:
+    def __init__(self, mails: Sequence[Mail], plain: bool) -> None:
         fields = Fields(mails, plain)
         spans = Spans(fields)
-        self.text, self.count, self.plain = spans.text, len(fields.ends), plain
+        self.text, self.count, self.plain = spans.text, len(mails), plain
         self.field_kinds, self.kind_rows = spans.kinds, spans.rows
         table = np.frombuffer(b"".join([kind.row for kind in spans.kinds]), np.int64)
         codes, groups, heads, tails, has_pairs = table.reshape(-1, 5).take(spans.rows, axis=0).T
@@ -80,24 +81,24 @@ class Words:
         lengths = self.ends - self.starts
         words, openings = hash_words(self.text, self.starts, lengths)
         words ^= field_codes
-        found = {"word": self.in_groups(words, slice(None))}
+        group_bits = self.groups.astype(np.uint64) << np.uint64(GROUP_SHIFT)
+        found = {"word": in_groups(words, slice(None), group_bits)}
         if self.plain:
             return found
-        pairs = mixed(words.take(self.paired)) + words[1:].take(self.paired)
-        found["pair"] = self.in_groups(pairs, self.paired, PAIR_GROUP_BITS)
-        in_body = self.groups == BODY
+        in_body, at = self.groups == BODY, self.paired
+        pairs = mixed(words.take(at)) + words[1:].take(at)
+        found["pair"] = in_groups(pairs, at, PAIR_GROUP_STARTS.take(self.groups.take(at)))
         stems = openings & FIRST_BYTES[STEM_BYTES]
         at = np.flatnonzero(in_body & (lengths > STEM_BYTES) & (stems & NOT_ASCII == 0))
-        found["stem"] = self.in_groups(mixed(stems[at]), at)
+        found["stem"] = in_groups(mixed(stems.take(at)), at, GROUP_STARTS[BODY])
         opens_with_digit = openings.astype(np.uint8) - np.uint8(ord("0")) < 10
         at = np.flatnonzero(in_body & opens_with_digit)
-        found["number"] = self.in_groups(mixed(lengths[at].astype(np.uint64)), at)
+        found["number"] = in_groups(mixed(lengths[at].astype(np.uint64)), at, GROUP_STARTS[BODY])
         return found
 
-    def in_groups(
-        self, hashes: Hashes, words: Indices | slice, group_bits: Hashes = GROUP_BITS
-    ) -> TokensOfKind:
-        tokens = mixed(hashes)
-        tokens >>= np.uint64(64 - GROUP_SHIFT)
-        tokens |= group_bits.take(self.groups[words])
-        return TokensOfKind(tokens, words)
+
+def in_groups(hashes: Hashes, words: Indices | slice, group_bits: Hashes) -> TokensOfKind:
+    tokens = mixed(hashes)
+    tokens >>= np.uint64(64 - GROUP_SHIFT)
+    tokens |= group_bits
+    return TokensOfKind(tokens, words)

@@ -150,13 +150,14 @@ def test_a_model_that_is_no_spam_filter_is_refused(spamnb, table):
     [
         ("click", "raise ImportError"),
         ("numpy", "print('noise'); raise SystemExit(0)"),
-        ("selectolax", "raise BaseException('panic')"),
+        ("numpy", "raise BaseException('panic')"),
+        ("selectolax", "raise ImportError"),
         ("chardet" if sys.version_info >= (3, 15) else "chardetng_py", "raise ImportError"),
     ],
 )
 def test_a_broken_installation_gives_the_original(sample, tmp_path, module, failure):
     saved(tmp_path / f"{module}.py", failure)
-    message = b"To: \xe9\n\nbody"
+    message = b"To: \xe9\nContent-Type: text/html\n\nbody"
     assert marked(sample, message, env={"PYTHONPATH": str(tmp_path)}, status=75) == message
 
 

@@ -21,11 +21,11 @@ module.{1} = failing
 """
 POISONED = b"X-Note: poison\nContent-Type: text/html\n" + PRIZE + b"poison\n"
 NOTE = "only part of it could be read (BaseException: a panic\\x1b)\n"
-STAGES = pytest.mark.parametrize("stage", ["mime.packing_of", "pages.read_html"])
+STAGES = pytest.mark.parametrize("stage", ["mime.packing_of", "html.page.read_html"])
 
 
 def sabotage(stage, tmp_path, monkeypatch):
-    saved(tmp_path / "site/sitecustomize.py", SABOTAGE.format(*stage.split(".")))
+    saved(tmp_path / "site/sitecustomize.py", SABOTAGE.format(*stage.rsplit(".", 1)))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
 
 

@@ -43,6 +43,7 @@ MARKUP = (
 class SafePage(NamedTuple):
     html: bytes
     tags: int
+    share: float  # how much of its message's limits it may use
     rare_tags: set[str]  # those of RARE that it may have, so that nobody need search for the rest
 
 
@@ -75,15 +76,11 @@ TAGS = tag_table()
 
 
 def made_safe(html: bytes, share: float) -> SafePage:
-    """`share` is how much of a message's limits this page may use.
-
-    All tags are looked up at once: `<p>a<b>c` becomes `\\f<p>a<d>c`.
-    """
+    """All tags are looked up at once: `<p>a<b>c` becomes `\\f<p>a<d>c`."""
     if may_be_slow(html, max_tags := int(MAX_TAGS * share), MAX_ATTRIBUTES * share):
         html = simplified(html, max_tags)
     # Only these two entities are longer decoded than written, and they overrun a buffer in lexbor.
-    if b"&nG" in html or b"&nL" in html:
-        html = html.replace(b"&nGt;", b"&gt;").replace(b"&nLt;", b"&lt;")
+    html = re.sub(rb"&n([GL])t;", lambda entity: b"&%bt;" % entity[1].lower(), html)
     page = bytearray(html)
     size = len(page)
     page += b" " * 8
@@ -94,7 +91,7 @@ def made_safe(html: bytes, share: float) -> SafePage:
     data[tags + TAGS.offsets.take(rows)] = TAGS.new_bytes.take(rows)
     bits = int(np.bitwise_or.reduce(TAGS.rare_bits.take(rows)))
     safe = bytes(memoryview(page)[:size]).replace(OPENS_BLOCK, f"{BLOCK_EDGE}<".encode())
-    return SafePage(safe, len(tags), rare_tags_of(bits))
+    return SafePage(safe, len(tags), share, rare_tags_of(bits))
 
 
 @lru_cache(256)
@@ -104,15 +101,19 @@ def rare_tags_of(bits: int) -> set[str]:
 
 def may_be_slow(html: bytes, max_tags: int, max_attributes: float) -> bool:
     """A tag takes three bytes, and one of very many attributes four. Most pages are too short."""
-    if len(html) > 3 * max_tags and html.count(b"<") > max_tags:
+    if len(html) > 3 * max_tags and count_of("<", html) > max_tags:
         return True
     if len(html) <= 4 * max_attributes:
         return False
     is_in_name = np.frombuffer(html.translate(IS_IN_NAME), bool)
     # An attribute follows white space, a slash, or the quoted value after an "=".
-    return (
-        int(np.count_nonzero(is_in_name[1:] > is_in_name[:-1])) + html.count(b"=") > max_attributes
-    )
+    names = int(np.count_nonzero(is_in_name[1:] > is_in_name[:-1]))
+    return names + count_of("=", html) > max_attributes
+
+
+def count_of(character: str, html: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(html, np.uint8) == ord(character)))
 
 
 def simplified(html: bytes, max_tags: int) -> bytes:

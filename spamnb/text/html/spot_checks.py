@@ -5,53 +5,68 @@ nothing. Padding only works if it is a good part of the words that are read, so 
 among those words are checked, and the page is searched only if one of them may be hidden.
 """
 
-from bisect import bisect
-from itertools import accumulate
+from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from spamnb.text.html.colors import BLACK, WHITE, blends, color_of
+from spamnb.text.html.colors import BLACK, WHITE, Color, blends, color_of
 from spamnb.text.html.css import Look, look_of, what_matters
 from spamnb.text.html.sheets import Budget
 from spamnb.text.html.suspects import FILLER, fitted_by_suspicious_rules, summary_of
 
 # In characters from the start and from the end, since 200 and 100 words are read there.
-FROM_START, FROM_END = (100, 450, 900), (250,)
+FROM_START, FROM_END = (100, 450, 900), (249,)
+
+Inherited = tuple[Color, Color, bool]  # an element's colour and ground, and whether it is tiny
 
 
 def may_hide_padding(tree: LexborHTMLParser, sheet: str, budget: Budget) -> bool:
     assert tree.root
-    texts = [n for n in tree.root.traverse(include_text=True, skip_empty=True) if n.is_text_node]
-    ends = list(accumulate([len((node.text_content or "").strip(FILLER)) for node in texts]))
-    if not texts:
-        return False
-    places = [*FROM_START, *[ends[-1] - place for place in FROM_END]]
-    chosen = {min(bisect(ends, place), len(texts) - 1) for place in places}
-    fitted = fitted_by_suspicious_rules(tree, sheet, budget) if sheet else []
+    nodes = list(tree.root.traverse(include_text=True, skip_empty=True))
+    texts = [*texts_at(FROM_START, iter(nodes)), *texts_at(FROM_END, reversed(nodes))]
+    fitted = fitted_by_suspicious_rules(tree, sheet, budget) if sheet and texts else []
     ruled = {node.mem_id: look for node, look in fitted}
-    passed: set[int] = set()
-    return any(may_be_hidden(texts[at], ruled, passed) for at in chosen)
+    checked: dict[int, Inherited] = {}
+    return any(may_be_hidden(text, ruled, checked) for text in texts)
 
 
-def may_be_hidden(text: LexborNode, ruled: dict[int, Look], passed: set[int]) -> bool:
-    """`ruled` is what suspicious rules do to elements. Those in `passed` were checked before."""
-    color = ground = None
-    is_sized, node = False, text.parent
-    while node and node.is_element_node and not (color and ground and node.mem_id in passed):
-        passed.add(node.mem_id)
-        attributes = node.attributes
-        looks = [ruled[node.mem_id]] if node.mem_id in ruled else []
-        if (style := attributes.get("style")) and (own := summary_of(style)):
-            color, ground = color or own.color, ground or own.ground
-            looks += [look_of(what_matters(style))] if own.may_hide else []
-        for look in looks:
-            color = color or look.color
-            if look._replace(color=None, is_tiny=look.is_tiny and not is_sized).is_suspicious:
-                return True
-        is_sized = is_sized or "font-size" in (style or "") or "size" in attributes
-        if not color and (value := attributes.get("color") or attributes.get("text")):
-            color = color_of(value[:30].lower())
-        if not ground and (value := attributes.get("bgcolor")):
-            ground = color_of(value[:30].lower())
+def texts_at(places: tuple[int, ...], nodes: Iterator[LexborNode]) -> Iterator[LexborNode]:
+    """The text node at each place, or the last one if the text ends before it."""
+    size, last = 0, None
+    for place in places:
+        while size <= place and (node := next(nodes, None)):
+            if node.is_text_node:
+                size, last = size + len((node.text_content or "").strip(FILLER)), node
+        if last:
+            yield last
+
+
+def may_be_hidden(text: LexborNode, ruled: dict[int, Look], checked: dict[int, Inherited]) -> bool:
+    """`ruled` is what suspicious rules do to elements. Those in `checked` are not read again."""
+    unchecked, node = [], text.parent
+    while node and node.is_element_node and node.mem_id not in checked:
+        unchecked.append(node)
         node = node.parent
-    return blends(color or BLACK, ground or WHITE)
+    color, ground, is_tiny = checked.get(node.mem_id if node else 0, (BLACK, WHITE, False))
+    for node in reversed(unchecked):
+        attributes = node.attributes
+        style = attributes.get("style") or ""
+        is_tiny = is_tiny and not ("font-size" in style or "size" in attributes)
+        if value := attributes.get("color") or attributes.get("text"):
+            color = color_of(value[:30].lower())
+        if value := attributes.get("bgcolor"):
+            ground = color_of(value[:30].lower())
+        looks = [ruled[node.mem_id]] if node.mem_id in ruled else []
+        own = summary_of(style) if style else None
+        if own and own.may_hide:
+            looks.append(look_of(what_matters(style)))
+        for look in looks:
+            if look.is_gone or look.is_clipped or look.is_reversed:
+                return True
+            if look.is_invisible or look.is_off_screen:
+                return True
+            color, is_tiny = look.color or color, look.is_tiny or is_tiny
+        if own:
+            color, ground = own.color or color, own.ground or ground
+        checked[node.mem_id] = color, ground, is_tiny
+    return is_tiny or blends(color, ground)

@@ -32,7 +32,7 @@ WHOLE_PAGE = (RENAMED["html"], RENAMED["body"], "html", "body")  # a client may 
 BOXES = set(BLOCKS) - {"table", "caption", "tr", "td", "th"}
 FORMATTING = set(RENAMED.values())
 HOLDS_TEXT = set(BLOCKS) - {"br", "hr", "img"}
-FORCES_DISPLAY = r"(?i)display\s*+:\s*+(?!none)[\w -]{1,30}!"
+FORCES_DISPLAY = r"display\s*+:\s*+(?!none)[\w -]{1,30}!"
 SAYS_NOTHING = Look()
 
 
@@ -41,9 +41,9 @@ class HiddenText(NamedTuple):
     leaves_gap: bool
 
 
-def take_out_hidden(tree: LexborHTMLParser, page: SafePage, sheet: str, share: float) -> str:
-    """Returns the text that was taken out. `share` is this page's of a message's limits."""
-    budget, texts, is_small = Budget(share, page.tags), [], page.tags < FEW_TAGS
+def take_out_hidden(tree: LexborHTMLParser, page: SafePage, sheet: str) -> str:
+    """Returns the text that was taken out."""
+    budget, texts, is_small = Budget(page.share, page.tags), [], page.tags < FEW_TAGS
 
     def follow_up(own: list[LexborNode], ruled: list[LexborNode]) -> None:
         """Following a sheet is slow, so it waits until it could hide text or bring it back."""
@@ -156,7 +156,7 @@ class Hidden:
         long = [node for node in self.elements if len(node.text().strip(FILLER)) >= LEAST_PADDING]
         if any("style" not in node.attrs for node in long):
             return True
-        return bool(long and re.search(FORCES_DISPLAY, sheet))
+        return bool(long and re.search(FORCES_DISPLAY, sheet.lower()))
 
     def take_out(self) -> str:
         texts = []
