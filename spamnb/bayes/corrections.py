@@ -30,6 +30,7 @@ from spamnb.bayes.verdicts import ENOUGH_MESSAGES
 TEXT_GROUPS = (SUBJECT, BODY, BODY_PAIRS)
 CHANGED_SHARE = 0.12  # of each part's tokens, in a near copy
 RARE_HOLDERS = 3
+EVERYWHERE = 1 / 3  # of the messages of the correction's label, and of the others
 NEAR_COPY_OVERLAP = 0.7
 OVERLAP_BITS = 4096
 SPARE_SCORE = 0.05  # beyond the threshold, since a copy has words of its own
@@ -79,8 +80,13 @@ class Probes(NamedTuple):
         return margins(model.log_odds_of(found, count), self.labels) < self.goals
 
 
-def make_corrections_take(model: TokenModel, tokens: Tokens, labels: Indices, goals: Goals) -> None:
-    """Change the model's weights in place. `tokens` and `labels` are those of the corrections."""
+def make_corrections_take(
+    model: TokenModel, tokens: Tokens, labels: Indices, sizes: Indices, goals: Goals
+) -> None:
+    """Change the model's weights in place.
+
+    `tokens` and `labels` are those of the corrections. `sizes` counts all messages by label.
+    """
     rows, parts, _ = model.look_up(tokens).known()
     groups, owners = np.divmod(parts, tokens.messages)
     whole = Probes(rows, groups, owners, labels, goals.right[labels])
@@ -90,7 +96,7 @@ def make_corrections_take(model: TokenModel, tokens: Tokens, labels: Indices, go
         if not len(failing.labels):
             break
         for step in range(MAX_STEPS):
-            push(model, failing, step)
+            push(model, failing, step, sizes)
             failing = failing.only(failing.are_failing(model))
             if not len(failing.labels):
                 break
@@ -141,18 +147,24 @@ def with_likenesses(model: TokenModel, whole: Probes, goals: Goals) -> Probes:
     )
 
 
-def push(model: TokenModel, probes: Probes, step: int) -> None:
+def push(model: TokenModel, probes: Probes, step: int, sizes: Indices) -> None:
     """Move the weights of the probes' tokens one step toward their labels."""
     labels = probes.labels[probes.owners]
     holders = model.holders[probes.rows].astype(float)
     own = holders[np.arange(len(labels)), labels]
     others = holders.sum(axis=1) - own  # the mail that a move would harm
     rarity = np.where(probes.groups == BODY, WORD_RARITY, 1) / ((own + 1) * (others + 1) ** 3)
+    # A blank mail may have nothing but `part:text/plain`, and that must not come to mean spam.
+    is_everywhere = (own > np.maximum(EVERYWHERE * sizes[labels], RARE_HOLDERS)) & (
+        others > EVERYWHERE * (sizes.sum() - sizes[labels])
+    )
+    may_move = ~is_everywhere & (probes.groups != UNSEEN)
     # A mail of a few tokens needs larger weights, to have any evidence to speak of.
-    limits = np.maximum(MAX_WEIGHT, LEAST_EVIDENCE / np.bincount(probes.owners)[probes.owners])
+    movable = np.maximum(np.bincount(probes.owners, may_move), 1)
+    limits = np.maximum(MAX_WEIGHT, LEAST_EVIDENCE / movable[probes.owners])
     limits = np.minimum(limits, WEIGHT_GROWTH**step)
     room = limits - margins(with_first_label(model.weights[probes.rows]), labels)
-    moves = np.minimum(FIRST_STEP * 2.0**step * rarity, room) * (probes.groups != UNSEEN)
+    moves = np.minimum(FIRST_STEP * 2.0**step * rarity, room) * may_move
     rows, places = np.unique(probes.rows, return_inverse=True)
     largest = np.zeros((len(rows), holders.shape[1]))  # of several probes' moves, and of none
     np.maximum.at(largest, (places, labels), moves)

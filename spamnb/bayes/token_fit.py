@@ -91,15 +91,14 @@ def fit_in_rounds(
     if not is_correction.any():
         return Fit(within_size(model, needed=np.empty(0, np.uint64)), is_doubted)
 
-    goals = goals_of(
-        model, settings, np.bincount(labels, minlength=index.label_count), is_spam_filter
-    )
+    label_sizes = np.bincount(labels, minlength=index.label_count)
+    goals = goals_of(model, settings, label_sizes, is_spam_filter)
     spare = margins(slope * scores + with_first_label(bias), labels) - goals.right[labels]
     limit = np.sort(spare[is_correction & (spare > 0)])[:MOST_CHECKED].max(initial=0)
     is_checked = is_correction & (spare <= limit)
     corrected = index.tokens_of(is_checked)
     model = within_size(model, needed=corrected.hashes)
-    make_corrections_take(model, corrected, labels[is_checked], goals)
+    make_corrections_take(model, corrected, labels[is_checked], label_sizes, goals)
     return Fit(model, is_doubted)
 
 

@@ -1,9 +1,13 @@
 import random
 
+import numpy as np
 import pytest
 
 import spamnb as api
+from spamnb.arrays import MARKUP
+from tests.bayes.made_up import fitted, in_group, tokens_of
 from tests.bayes.test_default_model import LESSONS, TRIES, learn, scores
+from tests.bayes.test_doubt import drawn
 from tests.support import mail
 
 TEXTS = {
@@ -90,3 +94,19 @@ def test_only_the_set_of_lessons_and_corrections_matters(tmp_path, seed):
     corrected(tmp_path / "split", folders[cut:], corrections[4:])
     split = corrected(tmp_path / "split", folders[:cut], corrections[:6])
     assert list(split.classify_all(TRIES)) == list(expected.classify_all(TRIES))
+
+
+def test_reporting_a_blank_mail_does_not_junk_all_short_mail(tmp_path):
+    blank = b"Message-ID: <1@blank.test>\n\n"
+    classifier = corrected(tmp_path / "m", LESSONS, [(blank, "spam"), (b"Subject: qq\n\n", "spam")])
+    assert classifier.classify(blank).verdict == "spam"
+    for text in ("see you", "thanks", "zzz"):
+        assert classifier.classify(f"Subject: hm\n\n{text}".encode()).verdict != "spam"
+
+
+def test_a_token_that_most_mail_holds_is_not_pushed():
+    chance, labels = np.random.default_rng(1), [0, 1] * 60
+    everywhere = in_group(MARKUP, [1])
+    messages = [np.append(own, everywhere) for own in drawn(chance, labels)]
+    scorer = fitted([*messages, everywhere], [*labels, 1], corrections=[120]).scorer
+    assert scorer.log_odds(tokens_of([everywhere]))[0, 1] < 2
