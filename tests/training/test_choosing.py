@@ -36,7 +36,7 @@ def test_a_busy_sender_crowds_out_no_one_and_order_does_not_matter(tmp_path, mon
     def is_fitted(word):
         return any(token.token == word for token in classifier.explain(word).tokens)
 
-    assert all(map(is_fitted, ["refham0", "refham199", "refham900", "refham901", "refspam0"]))
+    assert all(map(is_fitted, ["refham0", "refham199", "refham900", "refham901", "refspam9"]))
     assert not is_fitted("refham100")
     with open_store(str(path)) as store, store.reading():
         assert store.execute("SELECT count(*) FROM tokens").fetchone()[0] <= 42
