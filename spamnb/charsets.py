@@ -11,7 +11,9 @@ from functools import lru_cache
 ONLY_IN_MAIL = (
     "utf-7 utf-32 iso-2022-kr hz-gb-2312 cp437 cp850 cp852 cp874 cp932 cp949 cp950".split()
 )
-IS_TELLING = bytes(byte > 127 or byte == 0x1B for byte in range(256))
+# Bytes are searched several times sooner for a number than for a string of one byte.
+NUL, CARRIAGE_RETURN, ESCAPE = b"\0\r\x1b"
+IS_TELLING = bytes(byte > 127 or byte == ESCAPE for byte in range(256))
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # `email.header` is quadratic in the number of words, so it gets a hundred at a time.
 WORD = r"=\?[\w.:*-]{1,40}\?[bBqQ]\?[^?\n]*\?=(?:\s+(?==\?))?"
@@ -59,7 +61,7 @@ def detected(sample: bytes) -> str:
 
 def is_plain_ascii(data: bytes) -> bool:
     """ISO-2022-JP is 7-bit too, and shows itself by escapes."""
-    return data.isascii() and b"\x1b" not in data
+    return data.isascii() and ESCAPE not in data
 
 
 def encode(text: str) -> bytes:

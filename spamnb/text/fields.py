@@ -102,7 +102,7 @@ class Fields:
         disguises: list[set[str]] = [set() for _ in mails]
         pages = pages_of(mails)
         texts = list(map(folded_texts, mails, pages, disguises))
-        addresses = [[link for page in own for link in page.links] for own in pages]
+        addresses = map(addresses_in, pages)
         for owner, links in enumerate(list(map(links_of, texts, addresses))):
             self.add_texts(owner, links)
         for owner, mail in enumerate(mails):
@@ -144,6 +144,13 @@ def folded_texts(mail: Mail, pages: list[Page], disguises: set[str]) -> list[str
     for page in pages:
         texts.append(fold(page.text, disguises))
     return texts
+
+
+def addresses_in(pages: list[Page]) -> list[str]:
+    addresses: list[str] = []
+    for page in pages:
+        addresses += page.links
+    return addresses
 
 
 def has_travelled(mail: Mail) -> bool:

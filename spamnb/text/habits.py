@@ -13,7 +13,7 @@ from spamnb.text.mime import Mail
 from spamnb.text.sender import domain_in
 
 MAX_READ = 100
-AS_X = str.maketrans(dict.fromkeys(string.ascii_letters + string.digits, "x"))
+AS_X = bytes(ord("x") if bytes([byte]).isalnum() else byte for byte in range(256))
 # Full-width punctuation and the no-break space hold a word together, and are shown as usual.
 IN_ONE_WORD = {ord(mark): ord(mark) + 0xFEE0 for mark in string.punctuation} | {ord(" "): 0xA0}
 SHORT_NAMES = {name: name for name in ("from", "to", "date")} | {
@@ -41,8 +41,8 @@ def habits_of(mail: Mail) -> Habits:
     boundary = get("content-type", "").partition("boundary=")[2][:MAX_READ]
     return Habits(
         order_of(tuple(mail.named)),
-        shape_of(get("message-id", "")[:MAX_READ].partition("@")[0].translate(AS_X)),
-        shape_of(boundary.partition(";")[0].translate(AS_X)) if boundary else "",
+        shape_of(get("message-id", "")[:MAX_READ].partition("@")[0]),
+        shape_of(boundary.partition(";")[0]) if boundary else "",
         form_of(sender),
         form_of(get("to", "")[:MAX_READ]),
         name_against_address(sender),
@@ -54,9 +54,14 @@ def order_of(last_first: tuple[str, ...]) -> str:
     return "\xa0".join([SHORT_NAMES[name] for name in reversed(last_first) if name in SHORT_NAMES])
 
 
+def shape_of(value: str) -> str:
+    """Values differ from mail to mail, but are the same once they are in x's."""
+    return shape_of_xs(value.encode("ascii", "ignore").translate(AS_X))
+
+
 @lru_cache(4096)
-def shape_of(in_xs: str) -> str:
-    bare = re.sub(r"[^!-~]", "", in_xs).strip('<"')
+def shape_of_xs(in_xs: bytes) -> str:
+    bare = re.sub(r"[^!-~]", "", in_xs.decode()).strip('<"')
     return re.sub("x+", lambda run: f"x{len(run[0])}", bare).translate(IN_ONE_WORD)
 
 

@@ -9,7 +9,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamnb.charsets import UTF16_MARKS, decode, encode
+from spamnb.charsets import CARRIAGE_RETURN, UTF16_MARKS, decode, encode
 from spamnb.message import FIELD, HEADER, MAX_MESSAGE_BYTES
 from spamnb.text.headers import MAX_HEADER_CHARACTERS, MESSAGE_END, PART_END, named_in, read_head
 from spamnb.text.packing import Packing, packing_of, unpacked, without_binary
@@ -144,7 +144,7 @@ def with_plain_line_ends(data: bytes) -> bytes:
     if data.startswith(UTF16_MARKS):
         data = encode(decode(data))
     data = data.removeprefix(b"\xef\xbb\xbf")
-    if b"\r" in data:
+    if CARRIAGE_RETURN in data:
         data = data.replace(b"\r\n" if b"\n" in data else b"\r", b"\n")
     return data.lstrip(b"\n")
 
@@ -168,7 +168,7 @@ class PartReader:
 
     def read_parts(self) -> list[Part]:
         self.read(self.packing, self.data, self.start, len(self.data), 0)
-        if min(self.parts_left, self.boundaries_left) <= 0:
+        if self.parts_left <= 0 or self.boundaries_left <= 0:
             self.parts.append(Part(PLAIN, "", decode(self.data[-LAST_BYTES:])))
         return self.parts
 
@@ -188,7 +188,7 @@ class PartReader:
     ) -> None:
         """Read the body of a message or a part. If it declares no type, it has the `usual` one."""
         media_type, name = packing.media_type or usual, packing.file_name
-        may_descend = depth < MAX_DEPTH and min(self.parts_left, self.search_left) > 0
+        may_descend = depth < MAX_DEPTH and self.parts_left > 0 and self.search_left > 0
         if media_type.startswith("multipart/"):
             if may_descend and (spans := self.split(data, start, end, packing.boundary)):
                 self.read_multipart(media_type, data, spans, depth + 1)

@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamnb.charsets import UTF16_MARKS
+from spamnb.charsets import NUL, UTF16_MARKS
 from spamnb.text.headers import VALUE, read_head
 
 MAX_VALUE_BYTES = 32 << 10
@@ -110,7 +110,7 @@ def without_binary(content: bytes, is_attached: bool) -> bytes:
     """A file that is declared as text gives no words. A body keeps the text amid its junk."""
     if is_attached and content.startswith(b"%PDF-"):
         return b""
-    if b"\0" not in content or content.startswith(UTF16_MARKS):
+    if NUL not in content or content.startswith(UTF16_MARKS):
         return content
     sample = content[:2000]
     controls = len(sample) - len(sample.translate(None, CONTROLS))

@@ -13,7 +13,7 @@ from spamnb.text.headers import RECEIVED
 from spamnb.text.mime import Mail
 
 # Compiled on first use.
-SIGNER = r"d=(?<=[\s;.]d=)([\w.-]{1,250})"  # in DKIM-Signature or Authentication-Results
+SIGNER = r"=(?<=[\s;.]d=)([\w.-]{1,250})"  # in DKIM-Signature or Authentication-Results
 ADDRESS = r"[\[(](?:IPv6:)?(?:::ffff:)?(\d{1,3}(?:\.\d{1,3}){3}|[\da-fA-F]{0,4}:[\da-fA-F:]+)[\])]"
 PRIVATE_ADDRESS = r"127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|::1$|f[cde]..:"
 AUTHENTICATED = r"with (?:E|UTF8)SMTPS?A\b"  # RFC 3848

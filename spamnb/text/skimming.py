@@ -25,10 +25,10 @@ def without_salad(text: bytes, starts: Indices, ends: Indices, prose: Indices) -
     sparse = np.flatnonzero(reach - glue > SALAD_WORDS)
     firsts = glue[sparse]
     text_ends = np.append(0, prose[:, 1])[prose[:, 0].searchsorted(firsts, "right")]
+    stretches = np.column_stack([firsts, np.minimum(reach[sparse], text_ends)])
     is_kept = np.ones(len(starts), bool)
-    for first, end in np.column_stack([firsts, np.minimum(reach[sparse], text_ends)]).tolist():
-        if end - first > SALAD_WORDS:
-            is_kept[first + KEPT_AT_EACH_END : end - KEPT_AT_EACH_END] = False
+    for first, end in stretches[stretches[:, 1] - firsts > SALAD_WORDS].tolist():
+        is_kept[first + KEPT_AT_EACH_END : end - KEPT_AT_EACH_END] = False
     return np.flatnonzero(is_kept)
 
 

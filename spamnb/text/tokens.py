@@ -88,9 +88,9 @@ class Words:
         in_body, at = self.groups == BODY, self.paired
         pairs = mixed(words.take(at)) + words[1:].take(at)
         found["pair"] = in_groups(pairs, at, PAIR_GROUP_STARTS.take(self.groups.take(at)))
-        stems = openings & FIRST_BYTES[STEM_BYTES]
-        at = np.flatnonzero(in_body & (lengths > STEM_BYTES) & (stems & NOT_ASCII == 0))
-        found["stem"] = in_groups(mixed(stems.take(at)), at, GROUP_STARTS[BODY])
+        at = np.flatnonzero(in_body & (lengths > STEM_BYTES) & (openings & NOT_ASCII == 0))
+        stems = openings.take(at) & FIRST_BYTES[STEM_BYTES]
+        found["stem"] = in_groups(mixed(stems), at, GROUP_STARTS[BODY])
         opens_with_digit = openings.astype(np.uint8) - np.uint8(ord("0")) < 10
         at = np.flatnonzero(in_body & opens_with_digit)
         found["number"] = in_groups(mixed(lengths[at].astype(np.uint64)), at, GROUP_STARTS[BODY])

@@ -27,7 +27,7 @@ MAY_HIDE = re.compile(
 )
 COLOR = re.compile(r"color(?<!-color)\s*+:([^;!]{1,50})")
 GROUND = re.compile(r"background(?:-color)?\s*+:\s*+([^;!]{1,50})")
-DISPLAY_NONE = re.compile(r"display\s*+:\s*+none", re.IGNORECASE)
+DISPLAY_NONE = re.compile(r"display\s*+:\s*+none")
 SETS_COLOR = "[color],[style^=color i],[style*=';color' i],[style*=' color' i]"
 
 
@@ -113,7 +113,7 @@ def suspects_by_display(tree: LexborHTMLParser, budget: Budget) -> list[LexborNo
     return [
         node
         for node in tree.css("[style*=display i]")
-        if DISPLAY_NONE.search(node.attrs["style"] or "") and holds_text(node, budget)
+        if DISPLAY_NONE.search((node.attrs["style"] or "").lower()) and holds_text(node, budget)
     ] + tree.css("[hidden]")
 
 
