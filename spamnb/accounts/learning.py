@@ -58,11 +58,11 @@ def folders_to_list(folders: Collection[Folder]) -> list[Folder]:
     return repeating + [folder for folder in folders if folder.role in wanted]
 
 
-def unread_copies(look: Look) -> list[Copy]:
+def unparsed_copies(look: Look) -> list[Copy]:
     """The folders take turns, each with its newest first. All Mail comes last."""
     last = [own for own in look.listed if look.role_of(own) == ALL]
-    turns = zip_longest(*(look.unread_in(own) for own in look.listed if own not in last))
-    return [*filter(None, chain.from_iterable(turns)), *chain(*map(look.unread_in, last))]
+    turns = zip_longest(*(look.unparsed_in(own) for own in look.listed if own not in last))
+    return [*filter(None, chain.from_iterable(turns)), *chain(*map(look.unparsed_in, last))]
 
 
 class AccountLessons:

@@ -81,7 +81,7 @@ def claim_for_unsure(look: Look, folder: Folder, junk: Folder) -> str:
         # A look of its own, since in this one the target must not be listed before the move.
         trial = Look(look.store, look.account, list(look.folders.values()))
         trial.list_folders([folder.address])
-        identify_copies(trial, trial.unread_in(folder.address))
+        identify_copies(trial, trial.unparsed_in(folder.address))
         held = trial.listed[folder.address]
         if not any(own.identity in look.standings or trial.facts(own).is_read for own in held):
             claim(look, folder, UNSURE)

@@ -139,8 +139,8 @@ class Look:
             self.changed.discard(copy)
             self.dropped.add(copy)
 
-    def unread_in(self, address: str) -> list[Copy]:
-        """The copies that no look has read yet, the newest first."""
+    def unparsed_in(self, address: str) -> list[Copy]:
+        """The copies that no look has parsed yet, the newest first."""
         return [copy for copy in reversed(self.listed.get(address, [])) if not copy.identity]
 
     def take_in(self, copy: Copy, reading: Reading, dated: float) -> None:

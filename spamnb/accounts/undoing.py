@@ -30,7 +30,7 @@ def move_back(store: Store, account: Account, moves: list[Move]) -> int:
     moves = [move for move in moves if {move.source, move.target} <= look.folders.keys()]
     for target in {move.target for move in moves}:
         look.list_folders([target])
-        new = [copy for copy in look.unread_in(target) if copy.appeared > moves[0].look]
+        new = [copy for copy in look.unparsed_in(target) if copy.appeared > moves[0].look]
         identify_copies(look, new)
     back = {
         copy: move.source

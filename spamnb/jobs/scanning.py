@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from spamnb.accounts.account import Account, Entry, Login
 from spamnb.accounts.expiry import to_forget
-from spamnb.accounts.learning import AccountLessons, look_at, mail_counts, unread_copies
+from spamnb.accounts.learning import AccountLessons, look_at, mail_counts, unparsed_copies
 from spamnb.accounts.memory import Copy
 from spamnb.accounts.opening import open_account
 from spamnb.accounts.tracking import Look
@@ -160,7 +160,7 @@ def scan_server(
 
 def copies_to_read(look: Look, since: float | None) -> list[Copy]:
     """A server says which mail is too old, so that it need not be downloaded."""
-    copies = unread_copies(look)
+    copies = unparsed_copies(look)
     if not since:
         return copies
     recent = {
@@ -189,7 +189,7 @@ def batches_of(look: Look, copies: list[Copy], pace: Pace) -> Iterator[tuple[lis
 
 
 def is_safe_to_decide(look: Look, identity: bytes) -> bool:
-    """While copies are still unread, only a move by the user may change a mail's label."""
+    """While copies are still unparsed, only a move by the user may change a mail's label."""
     return identity not in look.standings or any(c.came_from for c in look.by_identity[identity])
 
 
