@@ -32,7 +32,7 @@ from spamnb.tables.feature_rows import labelled_features
 from spamnb.tables.rows import labelled_texts
 from spamnb.tables.table import Table
 from spamnb.text.identity import arrival_of
-from spamnb.text.mime import PartReader, sections_of
+from spamnb.text.mime import PartReader, parse, sections_of
 from spamnb.text.reading import identify
 from spamnb.text.spelling import spellings_of
 from spamnb.text.tokens import Words
@@ -101,7 +101,8 @@ class Finding(NamedTuple):
 
 def read_mail(data: bytes) -> None:
     """Past the guards of reading.py, which would hide a failure."""
-    mail = identify(sections := sections_of(data), "", wrappers=3).mail
+    sections = sections_of(data)
+    mail = identify(parse(sections), sections, wrappers=3).mail
     PartReader(sections).attached_mails()
     arrival_of(mail)
     words = Words([unpack_mail(pack_mail(mail)[0]), mail], plain=False)

@@ -11,7 +11,7 @@ from spamnb.accounts.tracking import Look, Reading
 from spamnb.message import Message
 from spamnb.parallel import batches, in_parallel
 from spamnb.text.identity import arrival_of
-from spamnb.text.reading import Identified, identified
+from spamnb.text.reading import Identified, all_identified
 
 More = TypeVar("More")
 
@@ -36,7 +36,7 @@ def read_copies(
                 yield fetched.message
 
     def read(batch: Sequence[Message]) -> tuple[list[Reading], More]:
-        mails = [identified(message, unwrap=True) for message in batch]
+        mails = all_identified(batch, unwrap=True)
         return list(map(reading_of, batch, mails)), work(batch, mails)
 
     # Taking a copy in may list a folder, which must not happen in the middle of a fetch.

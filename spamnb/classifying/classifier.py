@@ -13,7 +13,7 @@ from spamnb.parallel import batches, in_parallel
 from spamnb.store.model_file import Model, read_model
 from spamnb.store.paths import model_path
 from spamnb.text.mime import Mail
-from spamnb.text.reading import mail_of, words_of
+from spamnb.text.reading import mails_of, words_of
 
 SHOWN_CHARACTERS = 200
 
@@ -56,7 +56,7 @@ class Classifier:
             yield from results
 
     def classify_batch(self, batch: Sequence[Message]) -> list[Result]:
-        return self.classify_mails(list(map(mail_of, batch)))
+        return self.classify_mails(mails_of(batch))
 
     def classify_mails(self, mails: Sequence[Mail]) -> list[Result]:
         return self.results(mails, self.log_odds(words_of(mails, self.model.settings.plain).tokens))
@@ -84,7 +84,7 @@ class Classifier:
         return next(self.explain_batch([Message(source, message)]))
 
     def explain_batch(self, batch: Sequence[Message]) -> Iterator[Explanation]:
-        return self.explain_mails(list(map(mail_of, batch)))
+        return self.explain_mails(mails_of(batch))
 
     def explain_mails(self, mails: Sequence[Mail]) -> Iterator[Explanation]:
         words = words_of(mails, self.model.settings.plain)

@@ -128,8 +128,16 @@ def header_at(data: bytes, start: int, end: int, ending: re.Pattern[bytes]) -> t
 
 
 def parse(sections: Sections, source: str = "") -> Mail:
-    head = read_head(sections.header) if sections.header else ""
-    return Mail(head, named_in(head), PartReader(sections).read_parts(), source)
+    return parse_all([sections], [source])[0]
+
+
+def parse_all(messages: list[Sections], sources: list[str]) -> list[Mail]:
+    """Each step takes all the messages, which keeps its code in the processor's caches."""
+    heads = [read_head(own.header) if own.header else "" for own in messages]
+    named = list(map(named_in, heads))
+    readers = list(map(PartReader, messages))
+    parts = [reader.read_parts() for reader in readers]
+    return list(map(Mail, heads, named, parts, sources))
 
 
 def parse_crudely(raw: bytes, source: str) -> Mail:

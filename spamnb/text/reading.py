@@ -2,18 +2,29 @@
 
 Senders write every byte of a mail, so no mail may stop a run. If reading one fails in a way that
 nobody foresaw, it is named on standard error and read again more crudely, and the others of its
-batch are read as usual. Only a broken installation raises.
+batch are read as usual. So a batch is read together, which is quicker, and if that fails, one
+mail at a time. Only a broken installation raises.
 """
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import repeat
 from typing import NamedTuple, TypeVar
 
 from spamnb.message import Message
 from spamnb.notes import note
 from spamnb.text.fields import visible_text
 from spamnb.text.identity import identities_of, identity_of_text
-from spamnb.text.mime import Mail, Part, PartReader, Sections, parse, parse_crudely, sections_of
+from spamnb.text.mime import (
+    Mail,
+    Part,
+    PartReader,
+    Sections,
+    parse,
+    parse_all,
+    parse_crudely,
+    sections_of,
+)
 from spamnb.text.pages import bare_text
 from spamnb.text.tokens import Words
 from spamnb.text.wrappers import original_in
@@ -28,8 +39,36 @@ class Identified(NamedTuple):
     former: tuple[bytes, ...] = ()  # what a store of format 1 knows it by, if that differs
 
 
+class Parsed(NamedTuple):
+    mails: list[Mail]
+    sections: list[Sections]
+
+
+def mails_of(messages: Sequence[Message]) -> list[Mail]:
+    """The mails as they are judged. A wrapper is read whole, so imitating one gains nothing."""
+    parsed = attempt(None, lambda: parsed_together(messages))
+    return parsed.mails if parsed else list(map(mail_of, messages))
+
+
+def all_identified(messages: Sequence[Message], unwrap: bool = False) -> list[Identified]:
+    """With `unwrap`, SpamAssassin's wrapper around a spam stands for that spam."""
+
+    def together() -> list[Identified] | None:
+        parsed = parsed_together(messages)
+        return parsed and list(map(identify, *parsed, repeat(unwrap * MAX_WRAPPERS)))
+
+    return attempt(None, together) or [identified(message, unwrap) for message in messages]
+
+
+def parsed_together(messages: Sequence[Message]) -> Parsed | None:
+    """None if there is bare text among them, which needs no parsing."""
+    sections = [sections_of(own.data) for own in messages if isinstance(own.data, bytes)]
+    if len(sections) < len(messages):
+        return None
+    return Parsed(parse_all(sections, [own.source for own in messages]), sections)
+
+
 def mail_of(message: Message) -> Mail:
-    """The mail as it is judged. A wrapper is read whole, so imitating one gains nothing."""
     data, source = message.data, message.source
     if isinstance(data, str):
         return Mail.of_text(data, source)
@@ -38,22 +77,25 @@ def mail_of(message: Message) -> Mail:
 
 
 def identified(message: Message, unwrap: bool = False) -> Identified:
-    """With `unwrap`, SpamAssassin's wrapper around a spam stands for that spam."""
     data, source = message.data, message.source
     if isinstance(data, str):
         return Identified(Mail.of_text(data, source), identity_of_text(data))
-    if found := attempt(source, lambda: identify(sections_of(data), source, unwrap * MAX_WRAPPERS)):
+
+    def read() -> Identified:
+        sections = sections_of(data)
+        return identify(parse(sections, source), sections, unwrap * MAX_WRAPPERS)
+
+    if found := attempt(source, read):
         return found
     mail = parse_crudely(data, source)
     # The header is left out, since other programs add to it.
     return Identified(mail, identity_of_text(mail.header("message-id") + mail.parts[0].text))
 
 
-def identify(sections: Sections, source: str, wrappers: int) -> Identified:
-    mail = parse(sections, source)
+def identify(mail: Mail, sections: Sections, wrappers: int) -> Identified:
     identity, former = identities_of(mail, sections)
     if wrappers and (original := original_in(mail, sections)):
-        inner = identify(original, source, wrappers - 1)
+        inner = identify(parse(original, mail.source), original, wrappers - 1)
         return inner._replace(former=(former, *inner.former))
     return Identified(mail, identity, () if former == identity else (former,))
 

@@ -25,7 +25,7 @@ from spamnb.store.lessons import DIRECT
 from spamnb.store.records import pack_mail
 from spamnb.text.identity import arrival_of
 from spamnb.text.mime import Mail
-from spamnb.text.reading import Identified, identified
+from spamnb.text.reading import Identified, all_identified
 from spamnb.training.labels import Labels
 from spamnb.training.settling import Kept, Lesson, Report, one_for_each
 from spamnb.training.token_cache import packed_tokens
@@ -200,7 +200,7 @@ def prepare_labelled(
     batch: Sequence[Message], plain: bool
 ) -> tuple[list[str], list[str], list[Prepared], bytes]:
     """The sources and the labels, and then what `prepare` gives."""
-    prepared, data = prepare([identified(message, unwrap=True) for message in batch], plain)
+    prepared, data = prepare(all_identified(batch, unwrap=True), plain)
     return [own.source for own in batch], [own.label or "" for own in batch], prepared, data
 
 
@@ -221,7 +221,7 @@ def prepare(mails: Sequence[Identified], plain: bool) -> tuple[list[Prepared], b
 
 def identify(batch: Sequence[Message]) -> list[tuple[str, bytes, tuple[bytes, ...]]]:
     """Each message's source, identity and former identities."""
-    found = [identified(message, unwrap=True) for message in batch]
+    found = all_identified(batch, unwrap=True)
     return [(m.source, own.identity, own.former) for m, own in zip(batch, found, strict=True)]
 
 

@@ -5,6 +5,8 @@ from itertools import islice
 
 import pytest
 
+from spamnb.message import Message
+from spamnb.text import reading
 from tests.delivery.clients import request, serving
 from tests.support import PRIZE, folder, html, mail, mails, saved, tokens
 from tools import fuzz
@@ -72,3 +74,14 @@ def test_what_once_stopped_a_run_is_read_in_full(message, capsys):
 def test_mutated_input_raises_nothing(name):
     found = islice(fuzz.findings(fuzz.targets()[name], seed=1, pumped_bytes=5000), 250)
     assert [one.problem for one in found if one and not one.problem.startswith("slow")] == []
+
+
+@pytest.mark.parametrize("texts", [[], ["bare text"]], ids=["mail", "with text"])
+def test_a_mail_is_read_in_a_batch_as_it_is_alone(texts):
+    data = [PRIZE, html("<p hidden>a</p><a href=//b.example>c</a>"), b"", POISONED, *texts]
+    batch = [Message(f"source {number}", own) for number, own in enumerate(data)]
+    found = reading.mails_of(batch)
+    assert found == list(map(reading.mail_of, batch))
+    assert reading.all_identified(batch) == list(map(reading.identified, batch))
+    alone = [reading.words_of([own], False).tokens.packed(True)[0] for own in found]
+    assert reading.words_of(found, False).tokens.packed(True) == alone
