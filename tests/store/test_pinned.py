@@ -70,3 +70,12 @@ def test_a_model_of_features_of_format_1_keeps_its_scores():
     row = "outlook,temperature,humidity,windy\nsunny,cool,high,true\n"
     result = Spamnb(VERSION_1 / "table.joblib").json("classify", stdin=row)
     assert (result["verdict"], result["log_odds"]) == ("no", pytest.approx(0.9447922420063692))
+
+
+@pytest.mark.parametrize(
+    ("text", "log_odds"),
+    [("meeting agenda", -2.442555961407204), ("cash prize", 1.4888957446302342)],
+)
+def test_a_model_of_format_2_keeps_its_scores(text, log_odds):
+    classifier = api.Classifier.open(VERSION_1.with_name("version2") / "mail.joblib")
+    assert classifier.classify(text).log_odds == pytest.approx(log_odds, abs=1e-9)

@@ -1,4 +1,4 @@
-"""What was stored in format 1 still counts."""
+"""What an earlier release stored still counts."""
 
 import os
 import sqlite3
@@ -94,3 +94,15 @@ def test_a_new_arrival_after_the_upgrade_is_no_rescue(old, tmp_path):
     maildir(inbox, unread=[SPAM[0]])
     old("train", "--maildir", inbox)
     assert old.labels() == {"ham": 3, "spam": 3}
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "corrections"),
+    [("mail", {"ham": 4, "spam": 3}, {"ham"}), ("table", {"no": 5, "yes": 9}, set())],
+)
+def test_format_2_opens_whole(tmp_path, name, labels, corrections):
+    old = Spamnb(VERSION_1.with_name("version2") / f"{name}.joblib").copied_to(tmp_path / "model")
+    assert old.labels() == labels
+    old.model.unlink()
+    old("train")
+    assert (old.labels(), corrections_in(old)) == (labels, corrections)
