@@ -337,8 +337,28 @@ def test_a_cut_move_loses_nothing_and_teaches_nothing(
     if is_killed:  # either command may be the next to see what was left
         assert train(trained, url).labels == SAMPLE
     sort(trained, url)
-    assert box.mails("INBOX") == [] and set(box.mails("Junk")) == {PRIZE}
+    assert (box.mails("INBOX"), box.mails("Junk")) == ([], [PRIZE])
     assert train(trained, url).labels == SAMPLE
+
+
+def test_a_cut_undo_leaves_no_second_copy(trained, dovecot, proxy):
+    box = dovecot.account("uidplus")
+    box.add("INBOX", [PRIZE])
+    sort(trained, box.url_at(proxy.port))
+    proxy.at(b"UID COPY", is_carried_out=True)
+    trained("undo", status=75)
+    assert "1 moved back" in trained("undo").out
+    assert (box.mails("INBOX"), box.mails("Junk")) == ([PRIZE], [])
+
+
+def test_mail_that_only_resembles_one_in_junk_is_copied(trained, dovecot):
+    box, day = dovecot.account("uidplus"), datetime(2026, 3, 2)
+    mine, other = (b"X-Queue: %d\n" % number + PRIZE for number in (1, 2))
+    box.add("Junk", [other], date=day)
+    box.add("Junk", [mine], date=datetime(2026, 3, 1))
+    box.add("INBOX", [mine], date=day)
+    assert len(sort(trained, box.url)) == 1
+    assert (box.mails("INBOX"), box.mails("Junk")) == ([], [other, mine, mine])
 
 
 @pytest.mark.parametrize("kind", ["full", "bare"])

@@ -9,6 +9,8 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
+from hashlib import sha256
+from typing import cast
 from urllib.parse import unquote
 
 from imapclient.datetime_util import format_criteria_date, parse_to_datetime
@@ -19,7 +21,7 @@ from spamnb.accounts.imap.address import Address, key_of, uid_in
 from spamnb.accounts.imap.connection import Line, Reply, in_groups, uid_set
 from spamnb.accounts.imap.downloads import DAILY_BYTES, Downloads, is_allowed
 from spamnb.accounts.imap.folders import INBOX, server_folders, with_roles
-from spamnb.accounts.imap.listing import UID, Listing, uids_found
+from spamnb.accounts.imap.listing import NEWEST, UID, Listing, uids_found
 from spamnb.accounts.imap.login import log_in
 from spamnb.errors import MissingError, TryAgainError
 from spamnb.message import MAX_MESSAGE_BYTES, Message
@@ -205,7 +207,10 @@ class Server:
         moving.check_can_move(self.connection)
 
     def move(self, folder: Folder, entries: Sequence[Entry], target: Folder) -> dict[bytes, str]:
+        has_move = b"MOVE" in self.connection.capabilities
+        copied = {} if has_move else self.copied_already(folder, entries, target)
         listing, moved = self.listings[folder.address], dict[bytes, str]()
+        on_server = self.on_server[target.address]
         wanted, self.statuses = by_uid(listing, entries), None
         for uids in in_groups(sorted(wanted)):
             opened, flags = self.open(folder.address, moving.flags_of(uids), verb=b"SELECT")
@@ -214,14 +219,51 @@ class Server:
                 break
             # The user may have read, moved or deleted a mail since it was listed.
             same = [uid for uid, entry in listing.entries_in(flags) if wanted.get(uid, 0) == entry]
+            half_moved = {uid: copied[uid] for uid in same if uid in copied}
+            rest = [uid for uid in same if uid not in copied]
             try:
                 moving.check_can_remove(opened, folder)
-                names = moving.move(self.connection, listing, same, self.on_server[target.address])
+                moving.finish(self.connection, listing, list(half_moved), on_server)
+                moved |= {wanted[uid].key: name for uid, name in half_moved.items()}
+                names = moving.move(self.connection, listing, rest, on_server)
             except moving.NothingMovedError as error:
                 self.reader.failed(error)
                 break
             moved |= {wanted[uid].key: name for uid, name in names.items()}
         return moved
+
+    def copied_already(
+        self, folder: Folder, entries: Sequence[Entry], target: Folder
+    ) -> dict[int, str]:
+        """By UID, the name of the copy that an interrupted move has left in the target.
+
+        It is among the newest there, and has the same date and bytes. Only mail whose size is found
+        on both sides is downloaded.
+        """
+        self.statuses = None
+        newest = self.entries(target)[-len(entries) - NEWEST :]
+        ours, theirs = self.whole_sizes(folder, entries), self.whole_sizes(target, newest)
+        shared = set(ours.values()) & set(theirs.values())
+
+        def contents(place: Folder, sizes: dict[Entry, int]) -> dict[tuple[float, bytes], Entry]:
+            alike = [entry for entry, size in sizes.items() if size in shared]
+            return {
+                (own.dated, sha256(cast(bytes, own.message.data)).digest()): own.entry
+                for own in self.fetch(place, alike)
+            }
+
+        originals, copies = contents(folder, ours), contents(target, theirs)
+        return {
+            uid_in(originals[same].key): copies[same].source
+            for same in originals.keys() & copies.keys()
+        }
+
+    def whole_sizes(self, folder: Folder, entries: Sequence[Entry]) -> dict[Entry, int]:
+        """Of the mails that are small enough to be read whole."""
+        listing = self.listings[folder.address]
+        wanted = by_uid(listing, entries)
+        sizes = self.sizes_of(listing, wanted)
+        return {wanted[uid]: size for uid, size in sizes.items() if size < MAX_MESSAGE_BYTES}
 
 
 def by_uid(listing: Listing, entries: Sequence[Entry]) -> dict[int, Entry]:

@@ -1,7 +1,8 @@
 """Move mail out of the open folder: with MOVE, or else COPY, STORE and UID EXPUNGE.
 
-Whichever step is the last to happen, the mail is in one folder or in both. A plain EXPUNGE or a
-CLOSE is never sent, since it would also destroy what other clients have marked as deleted.
+Whichever step is the last to happen, the mail is in one folder or in both. If it is in both, the
+next try leaves out the COPY. A plain EXPUNGE or a CLOSE is never sent, since it would also destroy
+what other clients have marked as deleted.
 """
 
 import re
@@ -50,23 +51,44 @@ def move(
     new_keys = dict(pair for code in done.code(b"COPYUID") for pair in keys_in(code))
     copied = [uid for uid in uids if uid in new_keys or (done.is_ok and not new_keys)]
     if copied and done.is_ok and not has_move:
-        (done,) = connection.ask(b"UID STORE %b +FLAGS.SILENT (\\Deleted)" % uid_set(copied))
-        connection.ask(b"UID EXPUNGE %b" % uid_set(copied))
+        done = remove(connection, copied)
+    check_left(connection, listing, uids, bool(copied), done, target)
+    return {
+        uid: f"{target.address}:{new_keys[uid].decode()}" if new_keys else target.address
+        for uid in copied
+    }
 
-    # A move can fail halfway, and an OK does not prove that the mail has left.
+
+def finish(connection: Connection, listing: Listing, uids: list[int], target: ServerFolder) -> None:
+    """The rest of a move, for mail whose copy is in the target already."""
+    if uids:
+        check_left(connection, listing, uids, True, remove(connection, uids), target)
+
+
+def remove(connection: Connection, uids: list[int]) -> Reply:
+    (marked,) = connection.ask(b"UID STORE %b +FLAGS.SILENT (\\Deleted)" % uid_set(uids))
+    connection.ask(b"UID EXPUNGE %b" % uid_set(uids))
+    return marked
+
+
+def check_left(
+    connection: Connection,
+    listing: Listing,
+    uids: list[int],
+    has_copied: bool,
+    done: Reply,
+    target: ServerFolder,
+) -> None:
+    """A move can fail halfway, and an OK does not prove that the mail has left."""
     (flags,) = connection.ask(flags_of(uids))
     still_there = dict(listing.entries_in(flags))
     stayed = [uid for uid in uids if still_there.get(uid) or not flags.is_ok]
-    if not copied and stayed == uids:
+    if not has_copied and stayed == uids:
         raise NothingMovedError(refusal(done, target))
     if stayed or not done.is_ok:  # the caller's promises stay, for whatever did arrive
         raise InputOutputError(refusal(done, target))
     for uid in set(uids) - still_there.keys():
         listing.mails.pop(uid, None)
-    return {
-        uid: f"{target.address}:{new_keys[uid].decode()}" if new_keys else target.address
-        for uid in copied
-    }
 
 
 def keys_in(copyuid: bytes) -> list[tuple[int, bytes]]:
