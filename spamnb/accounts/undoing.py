@@ -1,9 +1,11 @@
 """Move back the mail that a run of `sort` or a batch of `watch` moved."""
 
 import os
+from collections.abc import Callable
 from typing import NamedTuple
 
 from spamnb.accounts.account import Account
+from spamnb.accounts.memory import Copy
 from spamnb.accounts.moving import move_copies
 from spamnb.accounts.reading import identify_copies
 from spamnb.accounts.rules import SORT, UNDO
@@ -24,8 +26,16 @@ def moves_of(store: Store, run: int) -> list[Move]:
     return [Move(key, os.fsdecode(old), os.fsdecode(new), look) for key, old, new, look in rows]
 
 
-def move_back(store: Store, account: Account, moves: list[Move]) -> int:
-    """How many were moved. Mail that the user has moved or deleted since is left as it is."""
+def move_back(
+    store: Store,
+    account: Account,
+    moves: list[Move],
+    before: Callable[[Look, dict[Copy, str]], None],
+) -> int:
+    """How many were moved. Mail that the user has moved or deleted since is left as it is.
+
+    `before` is told where each copy is to go, and writes along with the promises.
+    """
     look = Look(store, account, with_roles_of_last_train(store, account.folders()))
     moves = [move for move in moves if {move.source, move.target} <= look.folders.keys()]
     for target in {move.target for move in moves}:
@@ -39,7 +49,7 @@ def move_back(store: Store, account: Account, moves: list[Move]) -> int:
         if copy.entry and copy.put_by == SORT and copy.folder == move.target
         if copy.appeared > move.look
     }
-    moved = move_copies(look, back, UNDO, before=lambda _: None)
+    moved = move_copies(look, back, UNDO, before=lambda _: before(look, back))
     with store.writing():
         look.save(store)
     return len(moved)

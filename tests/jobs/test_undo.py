@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support import CORPORA, MEETING, PRIZE, files_in, folder, maildir, mails, saved
 
 TRY = CORPORA / "try"
@@ -90,3 +92,43 @@ def test_a_table_that_replaced_another_stays(spamnb, tmp_path):
         spamnb("train", saved(tmp_path / "t.csv", f"label,text\n{rows}"))
     assert "cannot come back" in spamnb("undo").out
     assert spamnb.labels() == {"ham": 2, "spam": 1}
+
+
+def sorted_and_opened(trained, tmp_path):
+    inbox = maildir(tmp_path / "Maildir", unread=[PRIZE])
+    junk = maildir(inbox / ".Junk")
+    trained("sort", inbox)
+    (moved,) = files_in(junk)
+    moved.rename(junk / f"cur/{moved.name}:2,S")
+    return inbox, junk
+
+
+@pytest.mark.parametrize("is_learned", [True, False])
+def test_mail_that_was_opened_in_junk_teaches_nothing_once_put_back(trained, tmp_path, is_learned):
+    before = trained.scores(TRY)
+    inbox, junk = sorted_and_opened(trained, tmp_path)
+    if is_learned:
+        trained("train", "--maildir", inbox)
+        assert trained.labels() == {"ham": 60, "spam": 61}
+    assert ("1 spam unlearned" in trained("undo").out) == is_learned
+    assert trained.scores(TRY) == before
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 60, "spam": 60}
+    files_in(inbox)[0].rename(junk / "cur/1.host:2,S")
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 60, "spam": 61}
+
+
+def test_sorted_mail_that_the_user_confirmed_stays_learned(trained, tmp_path):
+    inbox, junk = sorted_and_opened(trained, tmp_path)
+    trained("train", "--spam", *files_in(junk))
+    assert "1 moved back." in trained("undo", 2).out
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 60, "spam": 61}
+
+
+def test_after_scans_alone_it_says_how_to_undo_the_last(spamnb, tmp_path):
+    inbox = maildir(tmp_path / "Maildir", read=[MEETING])
+    maildir(inbox / ".Junk", read=[PRIZE])
+    spamnb("train", "--maildir", inbox)
+    assert "`spamnb undo 1`" in spamnb("undo", status=66).err
