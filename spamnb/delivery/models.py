@@ -2,9 +2,6 @@
 
 import os
 import re
-import stat
-import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +10,7 @@ from typing import NamedTuple
 from spamnb.classifying.classifier import Classifier
 from spamnb.classifying.opening import spam_filter_at
 from spamnb.errors import SpamnbError, UsageError
+from spamnb.jobs.refitting import Stamp, start_refit
 
 CACHE_BYTES = 64 << 20
 LEAST_BYTES = 1 << 16  # what even a tiny or damaged model counts as
@@ -54,23 +52,6 @@ def is_plain_name(name: str) -> bool:
     return (
         name.isprintable() and 0 < len(name.encode()) <= 255 and name[0] != "." and "/" not in name
     )
-
-
-class Stamp(NamedTuple):
-    """It differs once the file has been replaced or changed. With no file it is all zeros."""
-
-    inode: int = 0
-    changed: int = 0
-    size: int = 0
-
-    @classmethod
-    def of(cls, path: str) -> "Stamp":
-        try:
-            file = os.stat(path)
-        except OSError:
-            return cls()
-        is_plain_file = stat.S_ISREG(file.st_mode)  # opening a pipe would wait for ever
-        return cls(file.st_ino, file.st_ctime_ns, file.st_size) if is_plain_file else cls()
 
 
 class Loaded(NamedTuple):
@@ -126,7 +107,7 @@ class Models:
 
 
 class Refits:
-    """One at a time, each in a process: so it holds up no request, and gives its memory back."""
+    """One at a time."""
 
     def __init__(self, note: Callable[[str], None]) -> None:
         self.note = note
@@ -143,9 +124,8 @@ class Refits:
     def refit(self, path: str) -> None:
         with self.asking:
             self.due.remove(path)
-        command = [sys.executable, "-P", "-m", "spamnb", "train", "--quiet", "--model", path]
         try:
-            subprocess.call(command, stdin=subprocess.DEVNULL, start_new_session=True)
+            start_refit(path).wait()
         except OSError as error:
             self.note(f"could not refit {path}: {error}; run `spamnb train`")
 

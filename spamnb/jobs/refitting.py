@@ -1,10 +1,13 @@
-"""Refit the model for `watch`, in a process that holds up no mail and gives its memory back."""
+"""How `watch` and `serve` get a new model: a process refits it, and they notice the new file."""
 
 import math
+import os
+import stat
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
 from spamnb.training.settling import Report
 
@@ -13,9 +16,34 @@ POLL_SECONDS = 0.5
 LAST_SECONDS = 5  # on the way out. A refit that is cut off is made at the next start.
 
 
+class Stamp(NamedTuple):
+    """It differs once the file has been replaced or changed. With no file it is all zeros."""
+
+    inode: int = 0
+    changed: int = 0
+    size: int = 0
+
+    @classmethod
+    def of(cls, path: str) -> "Stamp":
+        try:
+            file = os.stat(path)
+        except OSError:
+            return cls()
+        is_plain_file = stat.S_ISREG(file.st_mode)  # opening a pipe would wait for ever
+        return cls(file.st_ino, file.st_ctime_ns, file.st_size) if is_plain_file else cls()
+
+
+def start_refit(model: str) -> subprocess.Popen[bytes]:
+    """A process of its own holds up no mail, and gives its memory back."""
+    command = [sys.executable, "-P", "-m", "spamnb", "train", "--quiet", "--model", model]
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+
+
 class Refitter:
+    """Decides when `watch` refits."""
+
     def __init__(self, model: str) -> None:
-        self.command = [sys.executable, "-P", "-m", "spamnb", "train", "--quiet", "--model", model]
+        self.model = model
         self.process: subprocess.Popen[bytes] | None = None
         self.has_run = False
         self.started = self.rested = 0.0
@@ -38,9 +66,7 @@ class Refitter:
                 self.due = min(self.due, self.rested + 60)
             self.process = None
         if not self.process and self.due <= now:
-            self.process = subprocess.Popen(
-                self.command, stdin=subprocess.DEVNULL, start_new_session=True
-            )
+            self.process = start_refit(self.model)
             self.started, self.due, self.has_run = now, math.inf, True
         return POLL_SECONDS if self.process else self.due - now
 
