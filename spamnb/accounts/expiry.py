@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from spamnb.accounts import memory
-from spamnb.accounts.tracking import Look
+from spamnb.accounts.look import Look
 from spamnb.sources.roles import ALL, EXCLUDED
 from spamnb.store.lessons import ACCOUNT
 
@@ -51,7 +51,7 @@ def excluded_beside_all_mail(looks: Sequence[Look]) -> list[bytes]:
         for folder, copies in look.listed.items()
         if look.role_of(folder) == EXCLUDED
         for identity in {copy.identity for copy in copies if copy.identity in look.standings}
-        if identity and not look.is_held(identity)
+        if identity and identity not in look.holds
         if all(look.role_of(own.folder) in (ALL, EXCLUDED) for own in look.by_identity[identity])
         if not is_in_another_account(identity, look, looks)
     ]
@@ -61,5 +61,5 @@ def is_in_another_account(identity: bytes, look: Look, looks: Sequence[Look]) ->
     if any(identity in other.by_identity and other.present(identity) for other in looks):
         return True
     with look.store.reading():
-        held = memory.folders_holding(look.store, identity)
-    return any(all(folder not in other.copies for other in looks) for folder, _ in held)
+        remembered = memory.places_of(look.store, identity)
+    return any(all(folder not in other.copies for other in looks) for folder, _ in remembered)

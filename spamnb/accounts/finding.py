@@ -8,8 +8,8 @@ from itertools import islice
 
 from spamnb.accounts import memory
 from spamnb.accounts.account import Entry
+from spamnb.accounts.look import SIDES
 from spamnb.accounts.maildir import entries_in
-from spamnb.accounts.tracking import SIDES
 from spamnb.errors import SpamnbError
 from spamnb.sources.reader import Reader
 from spamnb.store.database import Store, open_store
@@ -24,7 +24,7 @@ def folder_of(model: str, identity: bytes) -> str:
     with suppress(SpamnbError, OSError), open_store(model) as store:
         with store.reading(PATIENCE_SECONDS):
             folders = memory.known_folders(store)
-            remembered = memory.folders_holding(store, identity)
+            remembered = memory.places_of(store, identity)
         for folder, key in remembered:
             if os.path.isabs(folder) and any(entry.key == key for entry in entries_in(folder)):
                 return folder

@@ -1,15 +1,16 @@
 """Turn what a look sees in an account into lessons, by the rules."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
+from typing import NamedTuple
 
-from spamnb.accounts import rules
+from spamnb.accounts import holds, rules
 from spamnb.accounts.account import Account, Folder
-from spamnb.accounts.memory import Copy, KnownFolder
+from spamnb.accounts.expiry import to_forget
+from spamnb.accounts.look import SIDES, Look
+from spamnb.accounts.memory import Copy
 from spamnb.accounts.reading import read_copies
-from spamnb.accounts.rules import Word
-from spamnb.accounts.tracking import SIDES, Look
+from spamnb.accounts.rules import Facts, Word
 from spamnb.errors import UsageError
 from spamnb.message import SPAM
 from spamnb.sources.roles import ALL, DRAFTS, EXCLUDED, INSIDE_JUNK, JUNK, SENT, TRASH
@@ -43,8 +44,7 @@ def look_at(
         if address not in look.listed:
             look.note_gone(list(copies.values()))
         if address in look.folders:
-            known = look.known.get(address, KnownFolder())
-            look.note_folder(address, known._replace(role=look.role_of(address)))
+            look.note_role(address)
     return look
 
 
@@ -65,6 +65,18 @@ def unparsed_copies(look: Look) -> list[Copy]:
     return [*filter(None, chain.from_iterable(turns)), *chain(*map(look.unparsed_in, last))]
 
 
+class Found(NamedTuple):
+    """One of a mail's copies, in one of the accounts."""
+
+    look: Look
+    copy: Copy
+    facts: Facts
+
+    @property
+    def word(self) -> Word:
+        return rules.word_on(self.facts)
+
+
 class AccountLessons:
     """The lessons that one run takes from some looks."""
 
@@ -81,38 +93,54 @@ class AccountLessons:
             kept = self.learner.keep(prepared, data)
             self.texts.update(zip(read, (own.text for own in kept), strict=True))
 
-    def decide(self, identities: Iterable[bytes]) -> None:
-        """Give the learner a lesson on each of these mails that needs one."""
-        wanted = [
-            (look, copy, word)
-            for identity in identities
-            for look, copy, word in self.words_on(identity)
-        ]
-        for look in self.looks:  # a mail that was unread when it was first seen has no text yet
-            lacking = [
-                copy
-                for its_look, copy, _ in wanted
-                if its_look is look
-                and copy not in self.texts
-                and copy.identity not in look.standings
-            ]
-            self.read(look, lacking)
-        self.learner.lessons += [self.lesson(copy, word) for _, copy, word in wanted]
+    @property
+    def is_at_limit(self) -> bool:
+        return any(look.account.is_at_limit for look in self.looks)
 
-    def words_on(self, identity: bytes) -> Iterator[tuple[Look, Copy, Word]]:
+    def decide_all(self, expire_days: float | None) -> None:
+        """On every mail that the looks know, including what has gone."""
+        self.decide(dict.fromkeys(chain(*(look.by_identity for look in self.looks))))
+        if not self.is_at_limit:
+            expired = to_forget(self.looks, expire_days)
+            self.released += expired
+            self.learner.lessons += [
+                Lesson(identity, None, "", None, ACCOUNT, False, turn=BEFORE_ANY_TURN)
+                for identity in expired
+            ]
+
+    def decide(self, identities: Iterable[bytes], is_all_read: bool = True) -> None:
+        """Give the learner a lesson on each of these mails that needs one."""
+        if self.is_at_limit or not is_all_read:
+            identities = filter(self.is_safe_to_decide, identities)
+        wanted = [own for identity in identities for own in self.with_news(identity)]
+        for look in self.looks:  # a mail that was unread when it was first seen has no text yet
+            new = [own.copy for own in wanted if own.look is look and own.copy not in self.texts]
+            self.read(look, [copy for copy in new if copy.identity not in look.standings])
+        self.learner.lessons += [self.lesson(own.copy, own.word) for own in wanted]
+
+    def is_safe_to_decide(self, identity: bytes) -> bool:
+        """While copies are still unparsed, only a move by the user may change a mail's label."""
+        return any(
+            identity not in look.standings
+            or any(copy.came_from for copy in look.by_identity[identity])
+            for look in self.looks
+            if identity in look.by_identity
+        )
+
+    def with_news(self, identity: bytes) -> list[Found]:
         """The copies that have something new to say of a mail."""
         found = [
-            (look, copy, look.facts(copy))
+            Found(look, copy, look.facts(copy))
             for look in self.looks
             if identity in look.by_identity
             for copy in look.present(identity)
         ]
         if not found:
-            return
+            return []
         look, first, _ = found[0]
         standing = look.standings.get(identity)
-        words = rules.strongest(rules.word_on(facts) for _, _, facts in found)
-        if look.is_held(identity) and not self.release_if_over(identity, found, words):
+        words = rules.strongest(own.word for own in found)
+        if identity in look.holds and not self.release_if_ended(identity, found, words):
             if standing and len(words) == 1 and words.pop().label != standing.label:
                 self.learner.tally[KEPT_AS_TAUGHT] += 1
             elif words and not standing:
@@ -124,30 +152,32 @@ class AccountLessons:
             self.learner.tally["too old"] += 1
         elif words:
             (word,) = words
-            is_known = standing and standing.label == word.label
-            is_news = not (is_known and standing and standing.is_correction >= word.is_correction)
-            for its_look, copy, facts in found:
-                if rules.word_on(facts) == word and (is_news or copy in self.texts):
-                    yield its_look, copy, word
+            is_known = (
+                standing is not None
+                and standing.label == word.label
+                and standing.is_correction >= word.is_correction
+            )
+            # A copy that was just read may have a better text than the stored one.
+            return [
+                own
+                for own in found
+                if (not is_known or own.copy in self.texts) and own.word == word
+            ]
+        return []
 
-    def release_if_over(
-        self, identity: bytes, found: list[tuple[Look, Copy, rules.Facts]], words: set[Word]
-    ) -> bool:
-        hold = next((look.holds[identity] for look, _, _ in found if identity in look.holds), None)
+    def release_if_ended(self, identity: bytes, found: list[Found], words: set[Word]) -> bool:
+        """Only a look at the account that the hold is anchored in can tell."""
+        hold = next(filter(None, (own.look.holds.all.get(identity) for own in found)), None)
         owner = next((look for look in self.looks if hold and hold.folder in look.copies), None)
         if not hold or not owner:
             return False
-        side = owner.side_of(hold.folder)
-        copies = [
-            (facts, copy.folder == hold.folder if hold.until == MOVED else facts.side == side)
-            for _, copy, facts in found
-        ]
-        is_other_label = bool(hold.label and words) and all(w.label != hold.label for w in words)
-        if is_over := is_other_label or rules.ends_hold(copies):
+        copies = [(own.copy.folder, own.facts) for own in found]
+        if holds.has_ended(hold, owner.side_of(hold.folder), copies, words):
             self.released.append(identity)
-        elif hold.until == UNSEEN:
-            owner.set_hold(identity, hold._replace(folder=found[0][1].folder, until=MOVED))
-        return is_over
+            return True
+        if hold.until == UNSEEN:
+            owner.holds.put(identity, hold._replace(folder=found[0].copy.folder, until=MOVED))
+        return False
 
     def lesson(self, copy: Copy, word: Word) -> Lesson:
         return Lesson(
@@ -160,13 +190,6 @@ class AccountLessons:
             turn=BEFORE_ANY_TURN,
             moment=None if copy.came_from else copy.arrived,
         )
-
-    def forget(self, identities: Collection[bytes]) -> None:
-        self.released += identities
-        self.learner.lessons += [
-            Lesson(identity, None, "", None, ACCOUNT, False, turn=BEFORE_ANY_TURN)
-            for identity in identities
-        ]
 
     def write(self, store: Store, _run: int, _report: Report) -> None:
         for look in self.looks:
@@ -186,16 +209,3 @@ def events_seen(look: Look) -> Iterator[tuple[bytes, str, float]]:
             yield identity, history.SORTED, min(copy.arrived or look.now, look.now)
         if copy.came_from and rules.word_on(look.facts(copy)).is_correction:
             yield identity, history.JUNKED if is_junk else history.RESCUED, look.now
-
-
-def mail_counts(look: Look) -> Counter[str]:
-    """By the address of each folder. A server is not asked about those that are left out."""
-    return Counter(
-        {
-            address: len(
-                look.listed[address] if address in look.listed else look.account.entries(f)
-            )
-            for address, f in look.folders.items()
-            if address in look.listed or not look.account.is_remote
-        }
-    )

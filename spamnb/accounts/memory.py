@@ -76,7 +76,7 @@ def save_copies(store: Store, changed: Iterable[Copy], dropped: Iterable[Copy]) 
     store.execute_many(f"REPLACE INTO copies (folder, {COLUMNS}) VALUES (?{', ?' * 12})", rows)
 
 
-def folders_holding(store: Store, identity: bytes) -> list[tuple[str, bytes]]:
+def places_of(store: Store, identity: bytes) -> list[tuple[str, bytes]]:
     """The folder and the key of each copy that was there at the last look."""
     query = "SELECT folder, key FROM copies WHERE identity = ? AND gone_since IS NULL"
     return [(os.fsdecode(folder), key) for folder, key in store.execute(query, [identity])]

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from itertools import groupby
 
+from spamnb.accounts.descent import promise
+from spamnb.accounts.look import Look
 from spamnb.accounts.memory import Copy
-from spamnb.accounts.tracking import Look
-from spamnb.message import SPAM
 from spamnb.store.database import Store
 
 
@@ -15,11 +15,7 @@ def move_copies(
     """What each copy that was moved is now called. `before` writes along with the promises."""
     for address in set(targets.values()):
         look.account.check_moving(look.folders[address])
-    promises = {copy: look.promise(copy, target, put_by) for copy, target in targets.items()}
-    for copy, promise in promises.items():
-        # Mail that is put back must not unlearn what it was learned as meanwhile.
-        standing = look.standings.get(copy.identity or b"")
-        promise.is_repeat |= standing is not None and standing.label == SPAM
+    promises = {copy: promise(look, copy, target, put_by) for copy, target in targets.items()}
     with look.store.writing():
         look.save(look.store)
         before(look.store)
@@ -32,6 +28,6 @@ def move_copies(
         entries = [copy.entry for copy in copies if copy.entry]
         names = look.account.move(look.folders[source], entries, look.folders[target])
         moved |= {copy: names[copy.key] for copy in copies if copy.key in names}
-    for copy, promise in promises.items():
-        look.drop(copy if copy in moved else promise)
+    for copy, promised in promises.items():
+        look.drop(copy if copy in moved else promised)
     return moved

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import TypeVar
 
+from spamnb.accounts.descent import Reading, take_in
 from spamnb.accounts.headers import delivery_of
+from spamnb.accounts.look import Look
 from spamnb.accounts.memory import Copy
-from spamnb.accounts.tracking import Look, Reading
 from spamnb.message import Message
 from spamnb.parallel import batches, in_parallel
 from spamnb.text.identity import arrival_of
@@ -47,7 +48,7 @@ def read_copies(
             unknown += [] if copy.identity else [(copy, reading, dated)]
         yield [copy for copy, _ in arrived], more
     for copy, reading, dated in sorted(unknown, key=lambda new: new[0].appeared):
-        look.take_in(copy, reading, dated)
+        take_in(look, copy, reading, dated)
 
 
 def identify_copies(look: Look, copies: Iterable[Copy]) -> None:

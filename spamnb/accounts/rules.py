@@ -1,15 +1,15 @@
 """What a mail's place in an account says about it. These are pure decisions.
 
 A mail may have several *copies* in an account, one for each file or IMAP UID. Folders lie on one
-of three *sides*: ham, junk, or the folder for unsure mail. `tracking.py` works out each copy's
-history, and hands it here as `Facts`. For each copy, the first of `RULES` that fits gives a `Word`.
+of three *sides*: ham, junk, or the folder for unsure mail. `descent.py` works out each copy's
+history, which comes here as `Facts`. For each copy, the first of `RULES` that fits gives a `Word`.
 
 Only the user's acts teach: reading, flagging and moving. A sender can make a mail arrive, with any
 header, any number of times, and none of that gives the word "ham". docs/training.md prints this
 table, and a test keeps the two alike.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -109,17 +109,6 @@ def strongest(words: Iterable[Word]) -> set[Word]:
     """Of the words on a mail's copies. If two are left, they disagree, and neither is learned."""
     said = {word for word in words if word.label}
     return {word for word in said if word.is_correction} or said
-
-
-def ends_hold(copies: Sequence[tuple[Facts, bool]]) -> bool:
-    """Whether the user has moved a mail since they taught or forgot it directly.
-
-    Each copy comes with whether it is still where the hold is.
-    """
-    is_moved = any(copy.put_by == USER for copy, _ in copies)
-    # A sender must not prolong the hold by sending the mail there again.
-    stays = [own for own, is_there in copies if is_there]
-    return is_moved and all(own.is_repeat and not (own.put_by or own.is_read) for own in stays)
 
 
 def may_sort(copy: Facts, all_copies: Iterable[Facts], label: str | None) -> bool:

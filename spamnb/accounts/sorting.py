@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from spamnb.accounts import rules
 from spamnb.accounts.account import Account, Folder
+from spamnb.accounts.look import Look
 from spamnb.accounts.memory import Copy, KnownFolder, known_folders
 from spamnb.accounts.moving import move_copies
 from spamnb.accounts.reading import read_copies
 from spamnb.accounts.rules import SORT, UNSURE
 from spamnb.accounts.targets import claim_for_junk, claim_for_unsure, folder_called, junk_folder
-from spamnb.accounts.tracking import Look
 from spamnb.bayes.verdicts import Result
 from spamnb.classifying.classifier import Classifier
 from spamnb.errors import UsageError

@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 
 from spamnb.accounts.account import Account, Folder
+from spamnb.accounts.look import Look
 from spamnb.accounts.memory import KnownFolder
 from spamnb.accounts.reading import identify_copies
 from spamnb.accounts.rules import UNSURE
-from spamnb.accounts.tracking import Look
 from spamnb.errors import MissingError, UsageError
 from spamnb.message import HAM
 from spamnb.sources import maildir, roles
@@ -82,8 +82,8 @@ def claim_for_unsure(look: Look, folder: Folder, junk: Folder) -> str:
         trial = Look(look.store, look.account, list(look.folders.values()))
         trial.list_folders([folder.address])
         identify_copies(trial, trial.unparsed_in(folder.address))
-        held = trial.listed[folder.address]
-        if not any(own.identity in look.standings or trial.facts(own).is_read for own in held):
+        copies = trial.listed[folder.address]
+        if not any(own.identity in look.standings or trial.facts(own).is_read for own in copies):
             claim(look, folder, UNSURE)
             return folder.address
     raise UsageError(

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from spamnb.accounts.account import Account
+from spamnb.accounts.look import Look
 from spamnb.accounts.memory import Copy
 from spamnb.accounts.moving import move_copies
 from spamnb.accounts.reading import identify_copies
 from spamnb.accounts.rules import SORT, UNDO
 from spamnb.accounts.sorting import with_roles_of_last_train
-from spamnb.accounts.tracking import Look
 from spamnb.store.database import Store
 
 

@@ -2,21 +2,19 @@
 
 import os
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import groupby
 from typing import NamedTuple
 
-from spamnb.accounts.account import Account, Entry, Login
-from spamnb.accounts.expiry import to_forget
-from spamnb.accounts.learning import AccountLessons, look_at, mail_counts, unparsed_copies
+from spamnb.accounts.account import Account, Entry, Folder, Login
+from spamnb.accounts.learning import AccountLessons, look_at, unparsed_copies
+from spamnb.accounts.look import Look
 from spamnb.accounts.memory import Copy
 from spamnb.accounts.opening import open_account
-from spamnb.accounts.tracking import Look
 from spamnb.bayes.settings import NewSettings
 from spamnb.sources.reader import Reader
 from spamnb.sources.roles import ALL
-from spamnb.store import lessons
 from spamnb.store.database import open_store
 from spamnb.store.paths import accounts_lock, has_store
 from spamnb.training.gathering import Learner
@@ -56,7 +54,7 @@ class Batch(NamedTuple):
     is_last: bool
 
 
-Listed = dict[str, set[Entry]]  # by the address of each folder
+Listing = dict[str, set[Entry]]  # by the address of each folder
 TRAIN = Pace("train", fewest=500, most=10_000, seconds=20)
 
 
@@ -65,32 +63,30 @@ def gather_accounts(
     addresses: Sequence[str],
     scan: Scan,
     reader: Reader,
-    held: ExitStack,
+    until_stored: ExitStack,
     dry_run: bool,
     afresh: bool = False,
 ) -> list[FolderCount]:
-    """Give the learner all that the accounts teach. `held` must last until that is stored.
+    """Give the learner all that the accounts teach. `until_stored` keeps them open and locked.
 
     `afresh` takes every mail as not learned yet, but still knows how it came to lie where it does.
     """
+    model = None if dry_run else learner.model
     accounts = [
-        held.enter_context(
-            open_account(own, reader, scan.login, None if dry_run else learner.model)
-        )
+        until_stored.enter_context(open_account(own, reader, scan.login, model))
         for own in addresses
     ]
-    held.enter_context(accounts_lock(learner.model, dry_run))
-    store = held.enter_context(open_store(learner.model))
+    until_stored.enter_context(accounts_lock(learner.model, dry_run))
+    store = until_stored.enter_context(open_store(learner.model))
     unique = {account.address: account for account in accounts}.values()
     looks = [look_at(store, account, scan.junk, scan.excluded) for account in unique]
     account_lessons = AccountLessons(learner, looks)
     for look in looks:
         account_lessons.read(look, copies_to_read(look, scan.since))
         if afresh:
-            look.standings, look.holds = {}, {}
-    account_lessons.decide(identities_in(looks))
-    if not any(account.is_at_limit for account in unique):
-        account_lessons.forget(to_forget(looks, scan.expire_days))
+            look.standings.clear()
+            look.holds.all.clear()
+    account_lessons.decide_all(scan.expire_days)
     return [count for look in looks for count in folder_counts(look)]
 
 
@@ -102,41 +98,38 @@ def scan_in_batches(
     progress: Callable[[int], None],
     pace: Pace,
     earlier: Look | None = None,
-    settled: Listed | None = None,
+    scanned: Listing | None = None,
 ) -> Generator[Batch, None, None]:
     """What each batch did, once it is stored. The model is not refitted.
 
     A scan that is interrupted, or that the caller closes, goes on from there the next time.
-    `settled` is what the last whole scan listed. With it, only mail that has changed is weighed.
+    `scanned` is what the last whole scan listed. With it, only what has changed is decided again.
     """
 
     def learn(copies: list[Copy], is_last: bool) -> Report:
-        with gathering(model, NewSettings(), False, note, progress) as learner:
+        with gathering(model, NewSettings(), note=note, progress=progress) as learner:
             learner.since, learner.command, learner.is_routine = scan.since, pace.command, True
+            learner.may_learn_nothing = has_store(model)
             account_lessons = AccountLessons(learner, [look])
             account_lessons.read(look, copies)
             read = {copy.identity for copy in copies if copy.identity}
-            due: Iterable[bytes] = read
-            if is_last:
-                due = read | changed_since(look, settled) if settled else identities_in([look])
-            is_whole = is_last and not account.is_at_limit
-            account_lessons.decide(own for own in due if is_whole or is_safe_to_decide(look, own))
-            if is_whole and not settled:
-                account_lessons.forget(to_forget([look], scan.expire_days))
-            if not (has_store(model) or learner.has_lessons_to_add or is_last):
-                return Report()
-            learner.may_learn_nothing = has_store(model)
+            if not is_last:
+                account_lessons.decide(read, is_all_read=False)
+            elif scanned:
+                account_lessons.decide(read | changed_since(look, scanned))
+            else:
+                account_lessons.decide_all(scan.expire_days)
+            if not (learner.may_learn_nothing or learner.has_lessons_to_add or is_last):
+                return Report()  # a new store waits for its first lesson
             report = store_run(learner)
-            learner.other_writes.clear()  # it is in a cycle, which would keep the look in memory
-            look.mark_saved()
-            with learner.reading_store() as stored:
-                look.standings |= lessons.standings(stored, read)
-                look.holds = lessons.holds(stored)
-            return report
+        look.mark_saved()
+        if not is_last:
+            look.catch_up(read)
+        return report
 
     with accounts_lock(model), open_store(model) as store:
         look = look_at(store, account, scan.junk, scan.excluded, earlier)
-        settled = settled if look.follows_earlier else None  # another look saw what we did not
+        scanned = scanned if look.follows_earlier else None  # another look saw what we did not
         for copies, is_last in batches_of(look, copies_to_read(look, scan.since), pace):
             yield Batch(learn(copies, is_last), look, is_last)
 
@@ -188,29 +181,24 @@ def batches_of(look: Look, copies: list[Copy], pace: Pace) -> Iterator[tuple[lis
         yield [], True
 
 
-def is_safe_to_decide(look: Look, identity: bytes) -> bool:
-    """While copies are still unparsed, only a move by the user may change a mail's label."""
-    return identity not in look.standings or any(c.came_from for c in look.by_identity[identity])
-
-
-def listed_in(look: Look) -> Listed:
+def listing_of(look: Look) -> Listing:
     return {own: {c.entry for c in copies if c.entry} for own, copies in look.listed.items()}
 
 
-def changed_since(look: Look, settled: Listed) -> set[bytes]:
+def changed_since(look: Look, scanned: Listing) -> set[bytes]:
     """The identities of the mail that has come, gone, or had its flags changed."""
     return {
         copy.identity
-        for folder, entries in listed_in(look).items()
-        for entry in entries ^ settled.get(folder, set())
+        for folder, entries in listing_of(look).items()
+        for entry in entries ^ scanned.get(folder, set())
         if (copy := look.copies[folder].get(entry.key)) and copy.identity
     }
 
 
-def identities_in(looks: Sequence[Look]) -> Iterable[bytes]:
-    return dict.fromkeys(identity for look in looks for identity in look.by_identity)
-
-
 def folder_counts(look: Look) -> list[FolderCount]:
-    counts = mail_counts(look)
-    return [FolderCount(f.name, f.role, counts.get(f.address)) for f in look.folders.values()]
+    def mails_in(folder: Folder) -> int | None:
+        if folder.address in look.listed:
+            return len(look.listed[folder.address])
+        return None if look.account.is_remote else len(look.account.entries(folder))
+
+    return [FolderCount(own.name, own.role, mails_in(own)) for own in look.folders.values()]

@@ -5,7 +5,6 @@ Each turn is a look of its own, as in `sort` and `train`, so no lock is held bet
 Sorting comes first: a long scan gives way to new mail after each batch.
 """
 
-import os
 import shlex
 import time
 from collections import Counter
@@ -15,17 +14,17 @@ from functools import lru_cache
 
 from spamnb.accounts.account import Account, Folder
 from spamnb.accounts.learning import folders_to_list
+from spamnb.accounts.look import Look
 from spamnb.accounts.opening import open_account
 from spamnb.accounts.sorting import Sorting, check_targets, sort_inbox
-from spamnb.accounts.tracking import Look
 from spamnb.bayes.settings import NewSettings
 from spamnb.bayes.verdicts import ENOUGH_MESSAGES
 from spamnb.classifying.classifier import shown
 from spamnb.classifying.opening import spam_filter_at
 from spamnb.errors import InputOutputError, MissingError, TryAgainError
 from spamnb.jobs.names import name_of, stored_mail
-from spamnb.jobs.refitting import Refitter
-from spamnb.jobs.scanning import Listed, Pace, Scan, listed_in, scan_in_batches
+from spamnb.jobs.refitting import Refitter, Stamp
+from spamnb.jobs.scanning import Listing, Pace, Scan, listing_of, scan_in_batches
 from spamnb.message import HAM, SPAM
 from spamnb.printable import listed
 from spamnb.sources.reader import Reader
@@ -60,7 +59,7 @@ class Watch:
         self.log, self.finishing, self.progress = log, finishing, progress
         self.note_once = lru_cache(NOTES_REMEMBERED)(log)  # each look finds the same faults again
         self.refitter = Refitter(model)
-        self.model_stamp = file_stamp(model)
+        self.model_stamp = Stamp.of(model)
         self.classifier = spam_filter_at(model, ignore)
         self.lacking: dict[str, int] = {}  # the lessons that it last said it needs
         self.first_lessons: Counter[str] | None = Counter()  # until the first scan is through
@@ -69,9 +68,9 @@ class Watch:
         # The stamps that the folders had just before the last sort, and the last whole scan.
         self.sorted_at: Hashable = None
         self.scanned_at: dict[Folder, Hashable] = {}
-        # These two spare a large account from being loaded and weighed again at each turn.
+        # These two spare a large account from being loaded and decided again at each turn.
         self.look: Look | None = None
-        self.settled: Listed | None = None
+        self.scanned: Listing | None = None
         self.next_check = self.next_early_check = self.next_scan = 0.0
 
     def run(self) -> None:
@@ -132,7 +131,7 @@ class Watch:
 
     def needs_sorting(self, inbox: Hashable) -> bool:
         """It also takes up a new model, which mail may have been waiting for."""
-        if (stamp := file_stamp(self.model)) != self.model_stamp:
+        if (stamp := Stamp.of(self.model)) != self.model_stamp:
             self.sorted_at = None if self.classifier.caveat() else self.sorted_at
             self.model_stamp, self.classifier = stamp, spam_filter_at(self.model, ignore)
             self.say_what_is_lacking()
@@ -148,7 +147,7 @@ class Watch:
                 mail = described(result.source, result.sender, result.subject)
                 self.log(f"moved {result.verdict} ({result.probability:.4f}) to {mail}")
         self.sorted_at, self.look = inbox, done.look
-        self.settled = self.settled if done.look.follows_earlier else None
+        self.scanned = self.scanned if done.look.follows_earlier else None
         return done.older
 
     def check(self, account: Account) -> None:
@@ -157,8 +156,8 @@ class Watch:
         folders = folders_to_list(account.folders(self.scan.junk, self.scan.excluded))
         stamps = {folder: account.stamp(folder.address) for folder in folders}
         if start > self.next_scan or stamps.keys() != self.scanned_at.keys():
-            self.settled, self.next_scan = None, start + RESCAN_SECONDS
-        if stamps != self.scanned_at or not self.settled:
+            self.scanned, self.next_scan = None, start + RESCAN_SECONDS
+        if stamps != self.scanned_at or not self.scanned:
             if self.needs_sorting(account.stamp(account.inbox)) or not self.learn(account):
                 return  # new mail comes first, and this check stays due
             self.scanned_at = stamps
@@ -171,7 +170,7 @@ class Watch:
         until = time.monotonic() + SCAN_SECONDS
         with self.progress() as advance:
             options = self.scan, self.note_once, advance, PACE
-            batches = scan_in_batches(self.model, account, *options, self.look, self.settled)
+            batches = scan_in_batches(self.model, account, *options, self.look, self.scanned)
             with closing(batches):
                 for batch in batches:
                     self.look = batch.look
@@ -183,7 +182,7 @@ class Watch:
                         time.monotonic() > until or self.needs_sorting(account.stamp(account.inbox))
                     ):
                         return False
-        self.settled = listed_in(batch.look)
+        self.scanned = listing_of(batch.look)
         if self.first_lessons:
             self.log(f"learned {listed(self.first_lessons)} from {account.address}")
         self.first_lessons = None
@@ -214,10 +213,3 @@ class Watch:
 def described(source: str, sender: str | None, subject: str | None) -> str:
     """What the sender wrote comes last and in quotes, so that it cannot pass for our words."""
     return f"{source}, from {sender or ''!r}, subject {subject or ''!r}"
-
-
-def file_stamp(path: str) -> Hashable:
-    with suppress(FileNotFoundError):
-        file = os.stat(path)
-        return file.st_ino, file.st_ctime_ns
-    return None

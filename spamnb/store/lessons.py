@@ -38,7 +38,7 @@ class Stored(NamedTuple):
 class Hold(NamedTuple):
     """Keeps an account's folders from overruling the user, until the user moves the mail.
 
-    A direct lesson is held even before it has one of these. accounts/tracking.py then gives it one.
+    A direct lesson is held even before it has one of these. accounts/holds.py has the whole story.
     """
 
     folder: str  # where the mail was; empty until an account shows it

@@ -2,7 +2,7 @@ from email.utils import formatdate
 
 import pytest
 
-from spamnb.accounts import expiry, tracking
+from spamnb.accounts import expiry, look
 from spamnb.bayes.settings import NewSettings
 from spamnb.jobs import teaching
 from spamnb.sources.reader import Reader
@@ -161,8 +161,8 @@ def test_expiry_keeps_enough(box, monkeypatch):
         path.unlink()
     sync(box, expire=30)
     assert box.spamnb.labels() == {"ham": 6, "spam": 1}
-    later = tracking.time.time() + 31 * 86400
-    monkeypatch.setattr(tracking.time, "time", lambda: later)
+    later = look.time.time() + 31 * 86400
+    monkeypatch.setattr(look.time, "time", lambda: later)
     sync(box, expire=30)
     assert box.spamnb.labels() == {"ham": 2, "spam": 1}
 

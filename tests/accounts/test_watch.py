@@ -10,9 +10,9 @@ from dataclasses import astuple
 
 import pytest
 
+from spamnb.accounts.look import Look
 from spamnb.accounts.maildir import Maildir
 from spamnb.accounts.sorting import Sorting
-from spamnb.accounts.tracking import Look
 from spamnb.bayes.settings import NewSettings
 from spamnb.jobs import teaching
 from spamnb.jobs.refitting import Refitter
