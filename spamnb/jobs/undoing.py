@@ -5,9 +5,9 @@ from contextlib import ExitStack
 from functools import partial
 
 from spamnb.accounts.account import Login
+from spamnb.accounts.look import Look
 from spamnb.accounts.memory import Copy, KnownFolder, save_folder
 from spamnb.accounts.opening import open_account
-from spamnb.accounts.tracking import Look
 from spamnb.accounts.undoing import move_back, moves_of
 from spamnb.errors import MissingError, UsageError
 from spamnb.jobs.teaching import refit_any
@@ -73,7 +73,7 @@ def unlearn_opened(run: int, done: Counter[str], look: Look, back: dict[Copy, st
     for identity, target in targets.items():
         lesson = stored_lessons.get(identity)
         staying = [copy for copy in look.present(identity) if copy not in back]
-        if look.is_held(identity) or any(look.side_of(own.folder) == JUNK for own in staying):
+        if identity in look.holds or any(look.side_of(own.folder) == JUNK for own in staying):
             continue
         if lesson and lesson.run > run and lesson.standing[:3] == SPAM_BY_ITS_FOLDER:
             lessons.remove(look.store, [lesson.id])
