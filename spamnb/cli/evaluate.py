@@ -10,7 +10,7 @@ import click
 from spamnb.bayes.settings import NewSettings
 from spamnb.cli import labelling, options
 from spamnb.cli.output import Failures, console, progress
-from spamnb.errors import UsageError
+from spamnb.errors import MissingError, UsageError
 from spamnb.evaluation import run, wording
 from spamnb.evaluation.metrics import FLOOR_METRICS, Figures
 from spamnb.jobs.teaching import Given
@@ -88,10 +88,8 @@ def evaluate(
     """
     if folds and replay:
         raise UsageError("--folds and --replay are two ways to test; give one of them")
-    if report and os.path.isfile(report) and not report.lower().endswith((".html", ".htm")):
-        raise UsageError(f"--report would overwrite {report}; give it a name such as report.html")
-    if report and not find_spec("matplotlib"):
-        raise UsageError("--report needs matplotlib; reinstall spamnb with its `report` extra")
+    if report:
+        check_report(report)
     path, failures = model_path(model), Failures()
     with failures.explaining_emptiness(), ExitStack() as held:
         with progress("Reading") as advance:
@@ -112,6 +110,16 @@ def evaluate(
     for metric, least in short:
         note(f"{metric} is {wording.percent(figures[metric])}, under {wording.percent(least)}")
     return failures.status or (BELOW_FLOOR if short else 0)
+
+
+def check_report(path: str) -> None:
+    """Before the evaluation, which may take minutes."""
+    if os.path.isfile(path) and not path.lower().endswith((".html", ".htm")):
+        raise UsageError(f"--report would overwrite {path}; give it a name such as report.html")
+    if not os.path.isdir(folder := os.path.dirname(path) or "."):
+        raise MissingError(f"there is no folder {folder} for --report; create it, or name another")
+    if not find_spec("matplotlib"):
+        raise UsageError("--report needs matplotlib; reinstall spamnb with its `report` extra")
 
 
 def private(path: str, flags: int) -> int:

@@ -17,6 +17,11 @@ BOGOFILTER_ERROR = 3
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
+def command_called(name: str) -> click.Command:
+    command: click.Command = getattr(import_module(f"spamnb.cli.{name}"), name)
+    return command
+
+
 class Commands(click.Group):
     """Each is imported only when it runs."""
 
@@ -24,10 +29,13 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = getattr(import_module(f"spamnb.cli.{cmd_name}"), cmd_name)
-        return command
+        return command_called(cmd_name) if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each summary is wrapped, where click would cut it short."""
+        summaries = [(name, command_called(name).get_short_help_str(200)) for name in COMMANDS]
+        with formatter.section("Commands"):
+            formatter.write_dl(summaries)
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -45,6 +53,7 @@ def spamnb() -> None:
 
     \b
     Example:
+      spamnb watch imaps://me@example.com@mail.example.com
       spamnb train --spam ~/Mail/Junk --ham ~/Mail/Inbox
       spamnb classify message.eml
       spamnb explain message.eml
@@ -74,10 +83,7 @@ def outcome_of(arguments: list[str]) -> object:
     except BrokenPipeError:
         return PIPE_CLOSED
     except click.UsageError as wrong:
-        command = wrong.ctx.command_path if wrong.ctx else "spamnb"
-        is_early = isinstance(wrong, click.NoSuchOption) and command == "spamnb"
-        fix = "Options go after the command." if is_early else f"See `{command} --help`."
-        error = UsageError(f"{' '.join(wrong.format_message().split())} {fix}")
+        error = UsageError(cause_and_fix(wrong))
     except OSError as failure:
         error = from_os_error(failure)
     except SpamnbError as failure:
@@ -90,3 +96,16 @@ def outcome_of(arguments: list[str]) -> object:
         sys.stdout.flush()
     note(str(error))
     return error.status
+
+
+def cause_and_fix(wrong: click.UsageError) -> str:
+    command = wrong.ctx.command_path if wrong.ctx else "spamnb"
+    unknown = wrong.option_name if isinstance(wrong, click.NoSuchOption) else None
+    if unknown and command == "spamnb":
+        fix = "Options go after the command."
+    elif unknown in ("--maildir", "--imap") and command.endswith(("sort", "watch")):
+        fix = f"Leave it out, as in `{command} ACCOUNT`."
+    else:
+        fix = f"See `{command} --help`."
+    cause = " ".join(wrong.format_message().split())
+    return f"{cause} {fix}" if cause.endswith((".", "?", "?)")) else f"{cause}. {fix}"

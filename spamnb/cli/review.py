@@ -32,14 +32,12 @@ def review(model: str | None, everything: bool, as_json: bool) -> None:
       spamnb review
       spamnb review --all --json | jq -r .subject
     """
-    found = reviewing.review(model_path(model), everything)
+    found = reviewing.review(model_path(model), everything, note)
     line_of = json_line if as_json else terminal_line if sys.stdout.isatty() else text_line
     for message in found:
         sys.stdout.write(line_of(message) + "\n")
     sys.stdout.flush()
-    if not found:
-        note("nothing has been learned" if everything else "no label is in doubt")
-    elif not as_json:
+    if found and not as_json:
         note(
             f"to confirm or relabel one, run `spamnb train --spam {found[0].source}`, or --ham;"
             " --forget unlearns it"

@@ -30,8 +30,10 @@ def octal(text: str) -> int:
 @click.option(
     "--socket-mode", type=octal, default="600", metavar="MODE", help="Who may use it (600)."
 )
-@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="Or on this TCP port,")
-@click.option("--host", default="127.0.0.1", metavar="H", help="of this address (127.0.0.1).")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", help="Or listen on this TCP port."
+)
+@click.option("--host", default="127.0.0.1", metavar="H", help="The port's address (127.0.0.1).")
 @click.option("--allow-learn", is_flag=True, help="Let clients train the model (spamc -L).")
 @click.option("--users", metavar="PATTERN", help="Each user's model, with %u for the name.")
 @click.option("--milter", is_flag=True, help="Speak the milter protocol, for Postfix.")

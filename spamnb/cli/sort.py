@@ -48,4 +48,6 @@ def sort(
     writer = TextWriter(shows_mail=True)
     for result in done.moved:
         writer.write(result)
+    if dry_run and not done.moved:
+        note("a dry run: no unread mail would be moved")
     return failures.status

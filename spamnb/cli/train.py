@@ -100,13 +100,18 @@ def outcome_lines(trained: Trained, path: str, defer: bool, dry_run: bool) -> li
         if kinds := contents_of(trained.model)["columns"]:
             lines.append(f"Columns: {', '.join(f'{n} ({kind})' for n, kind in kinds.items())}.")
     if trained.model and (doubted := len(trained.model.doubted)) != trained.doubted_before:
-        count = "1 label is" if doubted == 1 else f"{doubted:,} labels are"
-        lines.append(f"{count} in doubt" + ("; `spamnb review` lists them." if doubted else "."))
+        lines.append(doubt_line(doubted))
     if not report.is_waiting:
         spam_first = dict(sorted(report.labels.items(), key=lambda own: (own[0] != SPAM, own[0])))
         state = "would have" if dry_run else "will have, at the next train," if defer else "has"
         lines.append(f"The model {state} {listed(spam_first)}: {path}")
     return lines
+
+
+def doubt_line(count: int) -> str:
+    if count == 1:
+        return "1 label is in doubt; `spamnb review` shows it."
+    return f"{count:,} labels are in doubt" + ("; `spamnb review` lists them." if count else ".")
 
 
 def remarks_on(trained: Trained) -> list[str | None]:

@@ -17,9 +17,11 @@ from spamnb.store.paths import model_path
 
 
 @click.command()
-@click.argument("run", type=click.IntRange(1), required=False)
+@click.argument("run", type=int, required=False)
 @options.model
-@click.option("--list", "only_list", is_flag=True, help="Show the runs of the last 30 days.")
+@click.option(
+    "--list", "only_list", is_flag=True, help=f"Show the runs of the last {KEPT_DAYS} days."
+)
 @options.login
 @options.as_one("login", Login)
 def undo(run: int | None, model: str | None, only_list: bool, login: Login) -> int:
@@ -35,7 +37,7 @@ def undo(run: int | None, model: str | None, only_list: bool, login: Login) -> i
     """
     path, failures = model_path(model, to_write=True), Failures()
     if only_list:
-        if run:
+        if run is not None:
             raise UsageError("--list shows every run; leave out the number, or leave out --list")
         runs = undoing.recent_runs(path)
         for own in runs:

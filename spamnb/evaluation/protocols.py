@@ -13,6 +13,7 @@ from spamnb.evaluation.datasets import Dataset, Scorer
 from spamnb.message import HAM, SPAM
 
 IMPOSSIBLE = -1e300  # the log odds of a label that a model has never seen
+HELD_OUT, REPLAY = "held out", "replay in order of arrival"
 REPLAY_BATCHES = 10
 FIRST_REPLAYED = 2  # the batches before it are only learned
 

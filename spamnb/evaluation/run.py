@@ -14,7 +14,7 @@ from spamnb.errors import DataError, MissingError, NoMessagesError, UsageError
 from spamnb.evaluation import metrics, protocols, thresholds
 from spamnb.evaluation.datasets import Dataset, Texts, dataset_of
 from spamnb.evaluation.metrics import Figures
-from spamnb.evaluation.protocols import Outcome
+from spamnb.evaluation.protocols import HELD_OUT, REPLAY, Outcome
 from spamnb.jobs.scanning import gather_accounts
 from spamnb.jobs.teaching import Given, gather_messages
 from spamnb.sources.reader import Reader
@@ -28,7 +28,6 @@ from spamnb.training.gathering import Learner
 from spamnb.training.writing import write_run
 
 DEFAULT_FOLDS = 5
-HELD_OUT = "held out"
 
 
 class Evaluation(NamedTuple):
@@ -122,7 +121,7 @@ def with_fresh_models(data: Dataset, folds: int | None, replay: bool) -> Evaluat
             "there are no messages to test on; give some, as in `--spam JUNK --ham INBOX`"
         )
     if replay or (data.is_dated and not folds):
-        return Evaluation(data, protocols.replayed(data), "replay in order of arrival")
+        return Evaluation(data, protocols.replayed(data), REPLAY)
     folds = folds or DEFAULT_FOLDS
     outcome = protocols.cross_validated(data, folds)
     return Evaluation(data, outcome, f"{folds}-fold cross-validation")

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from spamnb.evaluation.metrics import Figures
+from spamnb.evaluation.protocols import REPLAY
+from spamnb.message import HAM, SPAM
 from spamnb.printable import printable
 
 SHOWN_MISTAKES = 10
@@ -21,6 +23,8 @@ def percent(share: float | None) -> str:
 
 def headline(figures: Figures) -> str:
     text = f"Tested {figures['messages']:,} messages ({figures['protocol']})."
+    if figures["protocol"] == REPLAY:
+        text += " The earliest fifth was only learned."
     if figures["left_out"]:
         text += f" Left out {figures['left_out']:,} that the model has learned."
     return text
@@ -69,26 +73,26 @@ def mistake_rows(figures: Figures) -> list[list[str]]:
 
 def figure_rows(figures: Figures) -> list[list[str]]:
     rows = []
-    for key, name in (
-        (("ham_lost", "ham"), ("spam_missed", "spam")) if "thresholds" in figures else ()
-    ):
-        total = figures["labels"][name]["messages"]
-        low, high = map(percent, figures[f"{key}_interval"])
-        detail = f"{figures[key]:,} of {total:,}; 95% interval {low} to {high}"
-        rows.append(
-            [key.replace("_", " "), percent(figures[key] / total if total else None), detail]
-        )
+    if "thresholds" in figures:
+        rows = [error_row(figures, "ham_lost", HAM), error_row(figures, "spam_missed", SPAM)]
     rows += [[key, percent(figures[key]), ""] for key in ("accuracy", "precision", "recall")]
     misranked = figures["misranked_percent"]
+    share = "n/a" if misranked is None else f"{misranked:.3f}%"
     return [
         *rows,
         ["F1", percent(figures["f1"]), ""],
-        [
-            "misranked",
-            "n/a" if misranked is None else f"{misranked:.3f}%",
-            "100% less the ROC area",
-        ],
+        ["misranked", share, "100% less the ROC area"],
     ]
+
+
+def error_row(figures: Figures, key: str, label: str) -> list[str]:
+    """Spam that was left in the inbox counts as lost ham, so those in doubt are named."""
+    count, total = figures[key], figures["labels"][label]["messages"]
+    low, high = map(percent, figures[f"{key}_interval"])
+    detail = f"{count:,} of {total:,}; 95% interval {low} to {high}"
+    if doubted := sum(own["doubted"] for own in figures["mistakes"] if own["label"] == label):
+        detail += f"; {doubted:,} in doubt"
+    return [key.replace("_", " "), percent(count / total if total else None), detail]
 
 
 def threshold_section(figures: Figures) -> Section:

@@ -1,5 +1,6 @@
 """`review`: the learned messages whose labels are in doubt, or all of them."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from spamnb.message import SPAM
 from spamnb.parallel import in_parallel
 from spamnb.store import lessons
 from spamnb.store.database import open_store
+from spamnb.store.model_file import Model
 from spamnb.store.records import unpack_mail
 from spamnb.text.mime import Mail
 from spamnb.text.reading import text_of
@@ -27,7 +29,7 @@ class Reviewed(NamedTuple):
     doubt: float  # the log odds against its label
 
 
-def review(model: str, everything: bool) -> list[Reviewed]:
+def review(model: str, everything: bool, note: Callable[[str], None]) -> list[Reviewed]:
     """The most doubtful first."""
     classifier = Classifier.open(model)
     if classifier.model.settings.reads_features:
@@ -54,7 +56,15 @@ def review(model: str, everything: bool) -> list[Reviewed]:
                 found.append(
                     Reviewed(name_of(identity), label, chance, arrived, sender, subject, doubt)
                 )
+    if not found:
+        note("nothing has been learned" if everything else why_none_is_doubted(classifier.model))
     return sorted(found, key=lambda own: (-own.doubt, own.source))
+
+
+def why_none_is_doubted(model: Model) -> str:
+    if model.format_version == 1:
+        return "this model is of release 0.1, which checked no labels; run `spamnb train` first"
+    return "no label is in doubt"
 
 
 def judge_records(

@@ -164,3 +164,14 @@ def test_the_report_overwrites_only_a_page(trained):
     before = trained.files()
     trained("evaluate", "--report", trained.model, status=64)
     assert trained.files() == before
+
+
+def test_a_replay_says_what_it_did_not_test(sample):
+    assert sample("evaluate").out.startswith(
+        "Tested 96 messages (replay in order of arrival). The earliest fifth was only learned.\n"
+    )
+
+
+def test_a_report_with_no_folder_is_refused_before_any_work(spamnb, tmp_path):
+    done = spamnb("evaluate", "--report", tmp_path / "nowhere/report.html", status=66)
+    assert "no folder" in done.err

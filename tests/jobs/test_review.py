@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import PRIZE, Spamnb, folder, mails
+from tests.support import PRIZE, ROOT, Spamnb, folder, mails
 
 MISFILED = mails("spam", 6, start=500)
 
@@ -54,3 +54,15 @@ def test_a_message_is_mended_by_its_id(untidy, tmp_path):
 def test_a_file_with_such_a_name_comes_first(sample, tmp_path):
     (tmp_path / "id:0123456789").write_bytes(PRIZE)
     assert sample.json("classify", "id:0123456789", cwd=tmp_path)["verdict"] == "spam"
+
+
+def test_evaluate_says_how_much_of_the_lost_ham_is_in_doubt(untidy):
+    (line,) = (own for own in untidy("evaluate").out.splitlines() if "ham lost  " in own[:12])
+    assert line.endswith("; 6 in doubt")
+
+
+def test_a_model_of_the_first_release_is_not_called_free_of_doubt(tmp_path):
+    old = Spamnb(ROOT / "tests/store/version1/mail.joblib").copied_to(tmp_path / "model.joblib")
+    assert "run `spamnb train` first" in old("review").err
+    old("train")
+    assert "no label is in doubt" in old("review").err

@@ -1,0 +1,31 @@
+import subprocess
+
+import pytest
+
+from tests.support import COMMAND, MEETING, maildir
+
+
+def test_the_help_cuts_no_summary_short():
+    text = subprocess.check_output([COMMAND, "--help"], text=True)
+    commands = " ".join(text.partition("Commands:")[2].split())
+    assert "..." not in commands and "learn from your moves until stopped." in commands
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["watch", "--maildir", "Maildir"], "as in `spamnb watch ACCOUNT`"),
+        (["sort", "--imap", "Maildir"], "as in `spamnb sort ACCOUNT`"),
+        (["review", "extra"], "(extra). See `spamnb review --help`"),
+        (["undo", "last"], "is not a valid integer. See"),
+    ],
+)
+def test_a_wrong_call_gets_its_cause_and_its_fix(spamnb, arguments, words):
+    assert words in spamnb(*arguments, status=64).err
+
+
+def test_a_dry_sort_says_when_it_finds_nothing(trained, tmp_path):
+    inbox = maildir(tmp_path / "Maildir", unread=[MEETING])
+    maildir(inbox / ".Junk")
+    assert "no unread mail would be moved" in trained("sort", "--dry-run", inbox).err
+    assert trained("sort", inbox).err == ""
