@@ -1,6 +1,6 @@
 """Read a table's rows as columns of features."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 from sys import intern
 from typing import NamedTuple
@@ -96,14 +96,22 @@ def cut_by_rows(table: Table, block: Block) -> Cut:
 
 
 def cut_by_numpy(table: Table, block: Block, wanted: dict[str, int]) -> Cut | None:
-    """Twice as fast, but None for a block with anything odd in it, such as an empty cell."""
-    first, columns = table.sample[0].cells, range(len(table.names))
+    """Much faster, but None for a block with anything odd in it, such as a short row."""
+    if not (block.lines and block.lines[0].strip()):
+        return None
+    first = table.sample[0].cells
     # Under a name that is a number, a repeat of the header would pass for a row.
     numeric = {c for c in wanted.values() if is_number(first[c]) and not is_number(table.names[c])}
-    if not (numeric and block.lines and block.lines[0].strip()):
-        return None
-    if table.separator == ";":  # where 19.000 may be nineteen thousand
-        return None
+    may_be_grouped = table.separator == ";"  # where 19.000 may be nineteen thousand
+    if numeric and not may_be_grouped and (cut := loaded(table, block, numeric)):
+        return cut
+    cut = loaded(table, block, numeric=())  # one empty cell is enough to need this
+    return cut if cut and is_all_data(table, cut) else None
+
+
+def loaded(table: Table, block: Block, numeric: Collection[int]) -> Cut | None:
+    """None unless each line has every cell, and the `numeric` columns hold plain numbers."""
+    columns = range(len(table.names))
     types = [(str(column), float if column in numeric else object) for column in columns]
     try:
         read = np.loadtxt(block.lines, types, comments=None, delimiter=table.separator, ndmin=1)
@@ -114,3 +122,11 @@ def cut_by_numpy(table: Table, block: Block, wanted: dict[str, int]) -> Cut | No
         return None
     cells = {column: read[str(column)].tolist() for column in columns if column not in numeric}
     return Cut(range(block.first_line, block.first_line + len(read)), cells, numbers)
+
+
+def is_all_data(table: Table, cut: Cut) -> bool:
+    """Whether some column shows that no row is empty, or repeats the header."""
+    return any(
+        {"", table.header[column]}.isdisjoint(map(str.strip, cut.cells[column]))
+        for column in range(1, len(table.names))  # the first may have a byte order mark
+    )

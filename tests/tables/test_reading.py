@@ -9,7 +9,7 @@ import pytest
 
 from spamnb.errors import DataError, SpamnbError, UsageError
 from spamnb.sources.files import start_reading
-from spamnb.tables import ColumnChoice, delimited
+from spamnb.tables import ColumnChoice, delimited, feature_rows
 from spamnb.tables.feature_rows import labelled_features
 from spamnb.tables.numbers import column_of
 from spamnb.tables.rows import labelled_texts
@@ -227,6 +227,26 @@ def test_rows_are_the_same_wherever_blocks_end(monkeypatch):
     for size in (1, 20, 150, 900):
         monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", size)
         assert (cells(), list(table(data).rows())) == (whole, rows)
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_numpy_cuts_a_block_as_csv_does(monkeypatch, separator):
+    def features():
+        columns, names, labels = labelled_features(table(data), ColumnChoice(), None)
+        cells = [[own.cell(row) for row in range(len(labels))] for own in columns.values()]
+        return cells, [names[own] for own in labels]
+
+    chance, header = random.Random(1), ["size", "colour", "label"]
+    choices = ["1.5", "2", " 3", "", "NA"], ["red", " Blue ", "", "#1"], ["yes", " no"]
+    rows = [list(map(chance.choice, choices)) for _ in range(1500)]
+    odd = [header, ["\ufeffsize", *header[1:]], ["", " ", ""], [], ["1", "red", "yes", ""]]
+    for row in odd * 4:
+        rows.insert(chance.randrange(300, len(rows)), row)
+    data = "".join(separator.join(row) + "\r\n" for row in [header, *rows])
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 100)
+    by_numpy = features()
+    monkeypatch.setattr(feature_rows, "cut_by_numpy", lambda *_: None)
+    assert by_numpy == features() and len(by_numpy[1]) == 1504
 
 
 @pytest.mark.parametrize(
