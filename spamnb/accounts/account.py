@@ -81,6 +81,6 @@ def keyword_among(names: Sequence[str]) -> str:
 
 
 def check_named_folders(account: str, names: Sequence[str], given: Sequence[str]) -> None:
-    for one in given:
+    for one in filter(None, given):  # an empty name only ends what was remembered
         if not any(roles.is_within(name, one) for name in names):
             raise UsageError(f"{account} has no folder {one!r}; it has: {', '.join(names)}")

@@ -8,7 +8,7 @@ from itertools import islice
 
 from spamnb.accounts import memory
 from spamnb.accounts.account import Entry
-from spamnb.accounts.look import SIDES
+from spamnb.accounts.folders import SIDES
 from spamnb.accounts.maildir import entries_in
 from spamnb.errors import SpamnbError
 from spamnb.sources.reader import Reader

@@ -1,19 +1,20 @@
 """Turn what a look sees in an account into lessons, by the rules."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from spamnb.accounts import holds, rules
-from spamnb.accounts.account import Account, Folder
+from spamnb.accounts.account import Account
 from spamnb.accounts.expiry import to_forget
-from spamnb.accounts.look import SIDES, Look
+from spamnb.accounts.folders import folders_to_list
+from spamnb.accounts.look import Look
 from spamnb.accounts.memory import Copy
 from spamnb.accounts.reading import read_copies
 from spamnb.accounts.rules import Facts, Word
 from spamnb.errors import UsageError
 from spamnb.message import SPAM
-from spamnb.sources.roles import ALL, DRAFTS, EXCLUDED, INSIDE_JUNK, JUNK, SENT, TRASH
+from spamnb.sources.roles import ALL, JUNK
 from spamnb.store import history, lessons
 from spamnb.store.database import Store
 from spamnb.store.lessons import ACCOUNT, MOVED, UNSEEN
@@ -31,7 +32,7 @@ def look_at(
     earlier: Look | None = None,
 ) -> Look:
     """A look that has listed every folder that can teach."""
-    look = Look(store, account, account.folders(junk, excluded), earlier)
+    look = Look(store, account, account.folders(junk, excluded), junk, excluded, earlier)
     roles = {folder.role for folder in look.folders.values()}
     if JUNK not in roles:
         names = ", ".join(folder.name for folder in look.folders.values())
@@ -46,16 +47,6 @@ def look_at(
         if address in look.folders:
             look.note_role(address)
     return look
-
-
-def folders_to_list(folders: Collection[Folder]) -> list[Folder]:
-    """All Mail repeats the folders that are left out, so those are read in order to know it.
-
-    It is listed first, so that a mail that arrives meanwhile is never seen there alone.
-    """
-    repeating = [folder for folder in folders if folder.role == ALL]
-    wanted = {*SIDES, *((SENT, DRAFTS, TRASH, EXCLUDED, INSIDE_JUNK) if repeating else ())} - {ALL}
-    return repeating + [folder for folder in folders if folder.role in wanted]
 
 
 def unparsed_copies(look: Look) -> list[Copy]:

@@ -11,16 +11,15 @@ from collections.abc import Collection, Iterable, Sequence
 
 from spamnb.accounts import memory
 from spamnb.accounts.account import Account, Folder
+from spamnb.accounts.folders import SIDES, with_remembered_roles
 from spamnb.accounts.holds import Holds
 from spamnb.accounts.memory import Copy, KnownFolder
-from spamnb.accounts.rules import UNSURE, Facts
+from spamnb.accounts.rules import Facts
 from spamnb.message import HAM, SPAM
-from spamnb.sources.roles import ALL, JUNK
+from spamnb.sources.roles import ALL
 from spamnb.store import lessons
 from spamnb.store.database import Store
 from spamnb.store.lessons import UNSEEN
-
-SIDES = {HAM: HAM, ALL: HAM, JUNK: JUNK, UNSURE: UNSURE}  # other folders are on no side
 
 
 class Look:
@@ -29,17 +28,21 @@ class Look:
         store: Store,
         account: Account,
         folders: Sequence[Folder],
+        junk: Sequence[str] = (),
+        excluded: Sequence[str] = (),
         earlier: "Look | None" = None,
     ) -> None:
         """The caller holds the lock on accounts, so that no other look is under way.
 
-        An `earlier` look hands over its copies, unless some other look has been saved since.
+        `junk` and `excluded` are the names that the user gave. An `earlier` look hands over its
+        copies, unless some other look has been saved since.
         """
         self.store, self.account, self.now = store, account, time.time()
         with store.reading():
             self.number = int(store.get("last look", 0)) + 1
             self.known = memory.known_folders(store)
-            self.folders = {own.address: self.with_purpose(own) for own in folders}
+            folders = with_remembered_roles(folders, self.known, junk, excluded)
+            self.folders = {own.address: own for own in folders}
             self.standings = lessons.standings(store)
             self.holds = Holds(store, self.standings, {*self.known, *self.folders})
             below = [own for own in self.known if f"{own}/".startswith(f"{account.address}/")]
@@ -70,11 +73,6 @@ class Look:
             if identity in self.holds:
                 latest = max(copies, key=lambda copy: copy.appeared)
                 self.holds.anchor(identity, latest.folder, UNSEEN)
-
-    def with_purpose(self, folder: Folder) -> Folder:
-        """Whatever its name, a folder that `sort` fills is no ham folder."""
-        purpose = self.known.get(folder.address, KnownFolder()).purpose
-        return folder._replace(role=purpose) if purpose and folder.role == HAM else folder
 
     def all_copies(self) -> Iterable[Copy]:
         return (copy for copies in self.copies.values() for copy in copies.values())

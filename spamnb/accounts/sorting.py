@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from spamnb.accounts import rules
-from spamnb.accounts.account import Account, Folder
+from spamnb.accounts.account import Account
 from spamnb.accounts.look import Look
-from spamnb.accounts.memory import Copy, KnownFolder, known_folders
+from spamnb.accounts.memory import Copy
 from spamnb.accounts.moving import move_copies
 from spamnb.accounts.reading import read_copies
 from spamnb.accounts.rules import SORT, UNSURE
@@ -61,7 +61,7 @@ def sort_inbox(
         junk = junk_folder(account, folders, asked.to, asked.junk)
         if not asked.dry_run:
             account.check_moving(junk)
-        look = Look(store, account, with_roles_of_last_train(store, folders), earlier)
+        look = Look(store, account, folders, asked.junk, asked.excluded, earlier)
         if look.role_of(junk.address) == UNSURE:
             raise UsageError(f"{junk.name} is the folder for unsure mail; give --to another")
         targets = {SPAM: junk.address}
@@ -95,18 +95,6 @@ def check_targets(account: Account, asked: Sorting) -> None:
     account.check_moving(junk_folder(account, folders, asked.to, asked.junk))
     if asked.unsure_to:
         folder_called(account, folders, asked.unsure_to)
-
-
-def with_roles_of_last_train(store: Store, folders: list[Folder]) -> list[Folder]:
-    """`train` may have been told, by --junk or --exclude, what a folder's name does not say."""
-    with store.reading():
-        known = known_folders(store)
-    return [
-        own._replace(role=known.get(own.address, KnownFolder()).role or HAM)
-        if own.role == HAM
-        else own
-        for own in folders
-    ]
 
 
 def is_untouched_by_user(copy: Copy) -> bool:

@@ -10,7 +10,6 @@ from spamnb.accounts.memory import Copy
 from spamnb.accounts.moving import move_copies
 from spamnb.accounts.reading import identify_copies
 from spamnb.accounts.rules import SORT, UNDO
-from spamnb.accounts.sorting import with_roles_of_last_train
 from spamnb.store.database import Store
 
 
@@ -36,7 +35,7 @@ def move_back(
 
     `before` is told where each copy is to go, and writes along with the promises.
     """
-    look = Look(store, account, with_roles_of_last_train(store, account.folders()))
+    look = Look(store, account, account.folders())
     moves = [move for move in moves if {move.source, move.target} <= look.folders.keys()]
     for target in {move.target for move in moves}:
         look.list_folders([target])

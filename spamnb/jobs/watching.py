@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, closing, suppress
 from functools import lru_cache
 
 from spamnb.accounts.account import Account, Folder
-from spamnb.accounts.learning import folders_to_list
+from spamnb.accounts.folders import folders_to_list, with_remembered_roles
 from spamnb.accounts.look import Look
 from spamnb.accounts.opening import open_account
 from spamnb.accounts.sorting import Sorting, check_targets, sort_inbox
@@ -153,8 +153,9 @@ class Watch:
     def check(self, account: Account) -> None:
         """Scan the account if anything in it has changed."""
         start = time.monotonic()
-        folders = folders_to_list(account.folders(self.scan.junk, self.scan.excluded))
-        stamps = {folder: account.stamp(folder.address) for folder in folders}
+        named, known = (self.scan.junk, self.scan.excluded), self.look.known if self.look else {}
+        folders = with_remembered_roles(account.folders(*named), known, *named)
+        stamps = {folder: account.stamp(folder.address) for folder in folders_to_list(folders)}
         if start > self.next_scan or stamps.keys() != self.scanned_at.keys():
             self.scanned, self.next_scan = None, start + RESCAN_SECONDS
         if stamps != self.scanned_at or not self.scanned:

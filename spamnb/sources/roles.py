@@ -67,7 +67,7 @@ def is_called(folder: str, given: str) -> bool:
 
 
 def is_within(folder: str, given: str) -> bool:
-    return levels(given) in levels(folder)
+    return bool(given) and levels(given) in levels(folder)
 
 
 def levels(name: str) -> str:

@@ -110,7 +110,8 @@ def test_all_mail_and_labels_count_each_mail_once(spamnb, dovecot, small_batches
     assert report.labels == report.learned == {"ham": 2, "spam": 12}
     box.move(kept, "INBOX", "Junk")
     assert train(spamnb, box.url, exclude=["Private"]).labels == {"ham": 1, "spam": 13}
-    assert train(spamnb, box.url).labels == {"ham": 2, "spam": 13}
+    assert train(spamnb, box.url).labels == {"ham": 1, "spam": 13}
+    assert train(spamnb, box.url, exclude=[""]).labels == {"ham": 2, "spam": 13}
     assert train(spamnb, box.url, exclude=["Private"]).labels == {"ham": 1, "spam": 13}
 
 

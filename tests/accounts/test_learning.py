@@ -69,6 +69,18 @@ def test_options_correct_an_earlier_guess(box):
     assert box.sync("--exclude", "Odd") == (1, 1)
 
 
+def test_a_run_without_the_options_relabels_nothing(box):
+    maildir(box.inbox / ".Caught", read=SPAM[1:3])
+    maildir(box.inbox / ".Samples", read=SPAM[3:4])
+    maildir(box.inbox / "Acme Inc./Bills", read=HAM[1:2])
+    assert box.sync("--junk", "Caught", "--exclude", "Samples") == (3, 2)
+    maildir(box.inbox / ".Caught.New", read=SPAM[4:5])
+    maildir(box.inbox / ".Samples.New", read=SPAM[5:6])
+    assert box.sync() == box.sync() == (3, 2)
+    assert box.sync("--junk", "Caught", "--junk", "Samples") == (4, 2)
+    assert box.sync("--junk", "", "--exclude", "") == (1, 7)
+
+
 def test_moves_correct_it_and_deleting_does_not(box):
     assert box.sync() == (1, 1)
     box.move(SPAM[0], box.inbox)
@@ -200,7 +212,7 @@ def test_a_senders_own_header_does_not_keep_spam_from_being_learned(box):
 def test_tagged_spam_in_the_inbox(box, spamnb, flags, is_correction):
     saved(box.inbox / f"cur/9.host:2,{flags}", MARKED + SPAM[1])
     assert box.sync() == (1, 2)
-    assert corrections_in(spamnb) == {"ham"} if is_correction else not corrections_in(spamnb)
+    assert corrections_in(spamnb) == ({"ham"} if is_correction else set())
 
 
 def test_junk_that_was_let_pass_is_a_correction_and_counts_in_the_record(box, spamnb):
