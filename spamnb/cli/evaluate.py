@@ -4,6 +4,7 @@ import json
 import os
 from contextlib import ExitStack
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 import click
 
@@ -18,6 +19,9 @@ from spamnb.notes import note
 from spamnb.rights import rights_along
 from spamnb.sources.reader import Reader
 from spamnb.store.paths import FILE_MODE, model_path
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 BELOW_FLOOR = 1
 
@@ -128,26 +132,16 @@ def private(path: str, flags: int) -> int:
 
 
 def show(figures: Figures) -> None:
-    from spamnb.cli.aligned import Cell, bar, print_table
+    from spamnb.cli.aligned import print_table
 
     out = console()
     out.print(wording.headline(figures))
-    sections = wording.sections(figures)
-    for section in sections[:2]:
+    *summary, details = wording.sections(figures)
+    for section in summary:
         print_table(out, *section)
-    if bins := figures.get("histogram"):
-        largest = {label: max(row[label] for row in bins) for label in ("ham", "spam")}
-        rows: list[list[Cell]] = [
-            [
-                f"{row['from']:g} to {row['to']:g}",
-                *(f"{row['ham']:,}", bar(row["ham"], largest["ham"], "green", 18)),
-                *(f"{row['spam']:,}", bar(row["spam"], largest["spam"], "red", 18)),
-            ]
-            for row in bins
-        ]
-        print_table(out, "Scores", ["probability", "ham", "", "spam", ""], rows, slice(1, None, 2))
-    for section in sections[2:]:
-        print_table(out, *section)
+    if "histogram" in figures:
+        show_histogram(out, figures["histogram"])
+    print_table(out, *details)
     if figures["mistakes"]:
         out.print(f"\n{wording.mistakes_title(figures)}", style="bold")
     # Each name stands on a line of its own, whole, so that it can be copied.
@@ -157,3 +151,18 @@ def show(figures: Figures) -> None:
         out.print(f"    {source}", soft_wrap=True)
     if "max_ham_lost" in figures:
         out.print(f"\n{wording.threshold_advice(figures['max_ham_lost'])}")
+
+
+def show_histogram(out: "Console", bins: list[Figures]) -> None:
+    from spamnb.cli.aligned import Cell, bar, print_table
+
+    largest = {label: max(row[label] for row in bins) for label in ("ham", "spam")}
+    rows: list[list[Cell]] = [
+        [
+            f"{row['from']:g} to {row['to']:g}",
+            *(f"{row['ham']:,}", bar(row["ham"], largest["ham"], "green", 18)),
+            *(f"{row['spam']:,}", bar(row["spam"], largest["spam"], "red", 18)),
+        ]
+        for row in bins
+    ]
+    print_table(out, "Scores", ["probability", "ham", "", "spam", ""], rows, slice(1, None, 2))

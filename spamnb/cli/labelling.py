@@ -6,6 +6,7 @@ cannot do.
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import click
 
@@ -13,7 +14,7 @@ from spamnb.cli import options
 from spamnb.errors import UsageError
 from spamnb.jobs.teaching import Given, Listed
 
-LABELLING = ("--spam", "--ham", "--forget", "--label")
+LABELLING = ("--spam", "--ham", "--forget")
 LISTING = "\n"  # marks a --files-from file among the paths
 # The help lists the options under these headings. The rest are for every day, and come first.
 HEADINGS = {
@@ -47,6 +48,14 @@ sources = options.together(
 )
 
 
+class Group(NamedTuple):
+    """A labelling option, and the paths that follow it."""
+
+    option: str
+    paths: list[str]
+    name: str | None = None  # the label that --label names
+
+
 class LabellingCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if ctx.resilient_parsing:  # the shell is completing half a command
@@ -57,21 +66,17 @@ class LabellingCommand(click.Command):
             if isinstance(parameter, click.Option)
             for name in parameter.opts
         }
-        groups, others = grouped(args, value_counts)
-        labelled = groups[0][1]
-        # In `--files-from FILE --spam`, the label comes last.
-        if len(groups) == 2 and not groups[1][1] and labelled and labelled[0].startswith(LISTING):
-            groups, labelled = [groups[0], (groups[1][0], labelled)], []
-        if "--forget" not in value_counts and any(label == ["--forget"] for label, _ in groups):
+        labelled, groups, others = grouped(args, value_counts)
+        if "--forget" not in value_counts and any(own.option == "--forget" for own in groups):
             raise click.NoSuchOption("--forget", ctx=ctx)
         rest = super().parse_args(ctx, others)
         ctx.params["labelled"] = tuple(expanded(labelled))
-        for (option, *name), paths in groups[1:]:
+        for option, paths, name in groups:
             if not paths:
-                words = " ".join([option, *name])
+                words = option if name is None else f"{option} {name}"
                 raise UsageError(f"{words} needs a path after it, as in `{words} ~/Mail/Folder`")
-            given = [(*name, path) if name else path for path in expanded(paths)]
-            ctx.params[option[2:]] = (*ctx.params[option[2:]], *given)
+            given = [path if name is None else (name, path) for path in expanded(paths)]
+            ctx.params[option.removeprefix("--")] += tuple(given)
         return rest
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -87,27 +92,31 @@ class LabellingCommand(click.Command):
 
 def grouped(
     arguments: list[str], value_counts: dict[str, int]
-) -> tuple[list[tuple[list[str], list[str]]], list[str]]:
-    """Each label with its paths, starting with the paths before any label; and all the rest."""
-    groups: list[tuple[list[str], list[str]]] = [([], [])]
+) -> tuple[list[str], list[Group], list[str]]:
+    """The paths before any label, each label with its paths, and the arguments left for click."""
+    labelled: list[str] = []
+    groups: list[Group] = []
     others: list[str] = []
     rest = iter(arguments)
     for argument in rest:
+        paths = groups[-1].paths if groups else labelled
         name, *attached = argument.split("=", 1) if argument.startswith("--") else [argument]
         if argument == "--":
-            groups[-1][1].extend(rest)
+            paths.extend(rest)
         elif name == "--label":
-            groups.append(([name, *(attached or [next(rest, "NAME")])], []))
+            groups.append(Group(name, [], attached[0] if attached else next(rest, "NAME")))
         elif name in LABELLING:
-            groups.append(([name], attached))
+            groups.append(Group(name, attached))
         elif name == "--files-from":
-            groups[-1][1].append(LISTING + (attached or [next(rest, "-")])[0])
+            paths.append(LISTING + (attached[0] if attached else next(rest, "-")))
         elif argument.startswith("-") and argument != "-":
             last = name if name.startswith("--") or len(name) != 3 else f"-{name[-1]}"  # as in -qm
             others += [argument, *islice(rest, 0 if attached else value_counts.get(last, 0))]
         else:
-            groups[-1][1].append(argument)
-    return groups, others
+            paths.append(argument)
+    if len(groups) == 1 and not groups[0].paths and labelled and labelled[0].startswith(LISTING):
+        return [], [groups[0]._replace(paths=labelled)], others  # `--files-from FILE --spam`
+    return labelled, groups, others
 
 
 def expanded(paths: Iterable[str]) -> Iterator[str]:

@@ -125,10 +125,11 @@ def warn_if_swapped(given: Given) -> None:
     def name(path: str) -> str:
         return os.path.basename(path.rstrip("/").removesuffix("/cur"))
 
+    def is_inbox(path: str) -> bool:
+        return name(path).lower().removesuffix(".mbox") in ("inbox", HAM)
+
     wrong = [f"--ham {path}" for path in given.ham if roles.role_of_file(name(path)) == roles.JUNK]
-    wrong += [
-        f"--spam {p}" for p in given.spam if name(p).lower().removesuffix(".mbox") in ("inbox", HAM)
-    ]
+    wrong += [f"--spam {path}" for path in given.spam if is_inbox(path)]
     wrong = [re.sub(r"(?i)(imaps?://).*@", r"\1...@", own) for own in wrong]  # no password
     if wrong:
         note(f"`{' '.join(wrong)}` looks swapped; if so, `spamnb undo` takes it back")

@@ -57,8 +57,7 @@ class Lane:
             chosen.future.set_result(chosen.work())
         except BaseException as error:  # even a Rust panic must not leave the client waiting
             # Without its traceback, which would keep the mail and the model in memory.
-            failure = error if isinstance(error, SpamnbError) else SpamnbError(repr(error))
-            chosen.future.set_exception(failure.with_traceback(None))
+            chosen.future.set_exception(as_our_error(error).with_traceback(None))
 
 
 class SecondProcess:
@@ -98,6 +97,10 @@ class SecondProcess:
         self.process, self.task = None, ()
 
 
+def as_our_error(error: BaseException) -> SpamnbError:
+    return error if isinstance(error, SpamnbError) else SpamnbError(repr(error))
+
+
 def work_for_server() -> None:
     """The second process. It ends with its input, and so with the server."""
     task: tuple[Any, ...] = ()
@@ -109,7 +112,7 @@ def work_for_server() -> None:
             try:
                 outcome = function(message, *rest)
             except Exception as error:
-                outcome = error if isinstance(error, SpamnbError) else SpamnbError(repr(error))
+                outcome = as_our_error(error)
             signal.alarm(0)
             pickle.dump(outcome, sys.stdout.buffer)
             sys.stdout.buffer.flush()

@@ -110,6 +110,7 @@ class Texts:
         dates = np.nan_to_num(self.cases.arrived)[given]
         if np.count_nonzero(dates) < len(dates) / 2:
             return spread_out(given, self.labels)
+        # Undated mail takes the date of the last one that was given before it.
         last_dated = np.maximum.accumulate(np.where(dates > 0, np.arange(len(dates)), 0))
         order: Indices = given[np.argsort(dates[last_dated], kind="stable")]
         return order

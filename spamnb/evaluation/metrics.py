@@ -9,7 +9,7 @@ from spamnb.arrays import Floats, Indices, Mask
 from spamnb.bayes.token_model import probabilities
 from spamnb.bayes.verdicts import UNSURE
 from spamnb.evaluation.datasets import Dataset
-from spamnb.evaluation.protocols import Outcome
+from spamnb.evaluation.protocols import IMPOSSIBLE, Outcome
 
 Z_95 = 1.959964
 FLOOR_METRICS = ("accuracy", "precision", "recall", "f1", "roc_area")
@@ -20,10 +20,8 @@ Figures = dict[str, Any]
 def figures_of(outcome: Outcome) -> Figures:
     names, truth, verdicts = outcome.names, outcome.truth, outcome.verdicts
     words = [*names, UNSURE]
-    cells = np.bincount(
-        truth * len(words) + verdicts % len(words), minlength=len(names) * len(words)
-    )
-    confusion = cells.reshape(len(names), len(words))
+    confusion = np.zeros((len(names), len(words)), np.intp)
+    np.add.at(confusion, (truth, verdicts), 1)  # unsure is -1, and so the last column
     by_label = {name: label_figures(confusion, label) for label, name in enumerate(names)}
     areas = [roc_area(lead_of(outcome, label), truth == label) for label in range(len(names))]
     area = mean([area for area in areas if area is not None])
@@ -54,9 +52,8 @@ def figures_of(outcome: Outcome) -> Figures:
 
 
 def label_figures(confusion: Indices, label: int) -> Figures:
-    right, real, called = (
-        int(n.sum()) for n in (confusion[label, label], confusion[label], confusion[:, label])
-    )
+    right = int(confusion[label, label])
+    real, called = int(confusion[label].sum()), int(confusion[:, label].sum())
     return {
         "messages": real,
         "precision": right / max(called, 1),
@@ -71,9 +68,8 @@ def mean(values: list[float]) -> float | None:
 
 def lead_of(outcome: Outcome, label: int) -> Floats:
     """The log odds of the label against its best rival."""
-    lead: Floats = outcome.log_odds[:, label] - np.delete(outcome.log_odds, label, axis=1).max(
-        axis=1, initial=-1e300
-    )
+    rivals = np.delete(outcome.log_odds, label, axis=1)
+    lead: Floats = outcome.log_odds[:, label] - rivals.max(axis=1, initial=IMPOSSIBLE)
     return lead
 
 

@@ -36,6 +36,7 @@ def held_out(data: Dataset, scorer: Scorer, cases: Indices) -> Outcome:
     judge = scorer.judge
     labels = {*data.names, *judge.labels}
     names = [HAM, SPAM] if is_spam_filter(labels) else sorted(labels)
+    # The model may lack labels that the data has, so its numbers for them are mapped to ours.
     own = np.array([*map(names.index, judge.names), -1])
     scores, log_odds = judge.no_opinion(len(cases)), np.zeros((len(cases), len(names)))
     if judge.can_tell:
@@ -57,7 +58,8 @@ def tested(data: Dataset, splits: Iterable[tuple[Indices, Indices]]) -> Outcome:
     ]
     if not parts:
         raise DataError("there are too few distinct messages to test on; give more")
-    return Outcome(parts[0].names, *map(np.concatenate, list(zip(*parts, strict=True))[1:]))
+    names, *arrays = zip(*parts, strict=True)
+    return Outcome(names[0], *map(np.concatenate, arrays))
 
 
 def fold_numbers(data: Dataset, folds: int) -> Indices:

@@ -62,18 +62,18 @@ def page(figures: Figures, evaluation: Evaluation, model: str) -> str:
     lines = [f"For {printable(model)}, on {datetime.now():%Y-%m-%d}.", wording.headline(figures)]
     if "max_ham_lost" in figures:
         lines.append(wording.threshold_advice(figures["max_ham_lost"]))
-    tables = list(map(table, wording.sections(figures)))
+    *summary, details = map(table, wording.sections(figures))
     if rows := wording.mistake_rows(figures):
         header = ["really", "called", "probability", "subject", "source"]
         title = wording.mistakes_title(figures)
-        tables.append(table(wording.Section(title, header, rows, slice(2, 3))))
+        details += "\n" + table(wording.Section(title, header, rows, slice(2, 3)))
     drawings = [
         f"<section><h2>{title}</h2><p>{hint}</p>{plots.drawn(draw)}</section>"
         for title, hint, draw in pictures
     ]
     introduction = [f"<p>{escape(line)}</p>" for line in lines]
     return "\n".join(
-        [HEAD, *introduction, "<main>", *tables[:2], *drawings, *tables[2:], "</main></html>"]
+        [HEAD, *introduction, "<main>", *summary, *drawings, details, "</main></html>"]
     )
 
 

@@ -31,6 +31,7 @@ def headline(figures: Figures) -> str:
 
 
 def sections(figures: Figures) -> list[Section]:
+    """The summary, and last the details: by threshold for a spam filter, and else by label."""
     confusion = figures["confusion"]
     found = [
         Section(

@@ -17,13 +17,11 @@ from spamnb.sources.roles import JUNK
 from spamnb.store import history, lessons
 from spamnb.store.database import Store, open_store
 from spamnb.store.history import KEPT_DAYS, Run
-from spamnb.store.lessons import ACCOUNT, MOVED, Hold
+from spamnb.store.lessons import ACCOUNT, MOVED, Hold, Standing
 from spamnb.store.paths import accounts_lock, has_store
 from spamnb.tables import stored
 from spamnb.training.run import take_in_waiting
 from spamnb.training.undoing import take_back
-
-SPAM_BY_ITS_FOLDER = SPAM, ACCOUNT, False  # a standing's label, origin and is_correction
 
 
 def recent_runs(model: str) -> list[Run]:
@@ -69,18 +67,23 @@ def unlearn_opened(run: int, done: Counter[str], look: Look, back: dict[Copy, st
     """
     targets = {copy.identity or b"": target for copy, target in back.items()}
     opened = {copy.identity for copy in back if copy.entry and copy.entry.is_read}
-    stored_lessons = lessons.stored(look.store, targets)
+    stored_lessons, holds = lessons.stored(look.store, targets), {}
     for identity, target in targets.items():
-        lesson = stored_lessons.get(identity)
         staying = [copy for copy in look.present(identity) if copy not in back]
         if identity in look.holds or any(look.side_of(own.folder) == JUNK for own in staying):
             continue
-        if lesson and lesson.run > run and lesson.standing[:3] == SPAM_BY_ITS_FOLDER:
+        lesson = stored_lessons.get(identity)
+        if lesson and is_spam_by_its_folder(lesson.standing) and lesson.run > run:
             lessons.remove(look.store, [lesson.id])
             done["spam unlearned"] += 1
-        elif lesson or identity not in opened:
-            continue
-        lessons.set_holds(look.store, {identity: Hold(target, MOVED)})
+            holds[identity] = Hold(target, MOVED)
+        elif not lesson and identity in opened:  # no scan has come to it yet
+            holds[identity] = Hold(target, MOVED)
+    lessons.set_holds(look.store, holds)
+
+
+def is_spam_by_its_folder(standing: Standing) -> bool:
+    return standing.label == SPAM and standing.origin == ACCOUNT and not standing.is_correction
 
 
 def take_back_folders_and_tables(store: Store, run: Run) -> Counter[str]:

@@ -9,8 +9,6 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
-from hashlib import sha256
-from typing import cast
 from urllib.parse import unquote
 
 from imapclient.datetime_util import format_criteria_date, parse_to_datetime
@@ -21,7 +19,8 @@ from spamnb.accounts.imap.address import Address, key_of, uid_in
 from spamnb.accounts.imap.connection import Line, Reply, in_groups, uid_set
 from spamnb.accounts.imap.downloads import DAILY_BYTES, Downloads, is_allowed
 from spamnb.accounts.imap.folders import INBOX, server_folders, with_roles
-from spamnb.accounts.imap.listing import NEWEST, UID, Listing, uids_found
+from spamnb.accounts.imap.half_moved import copies_left_in
+from spamnb.accounts.imap.listing import UID, Listing, uids_found
 from spamnb.accounts.imap.login import log_in
 from spamnb.errors import MissingError, TryAgainError
 from spamnb.message import MAX_MESSAGE_BYTES, Message
@@ -168,7 +167,7 @@ class Server:
         listing = self.listings[folder.address]
         wanted = by_uid(listing, entries)
         items = b"(INTERNALDATE BODY.PEEK[]<0.%d>)" % MAX_MESSAGE_BYTES
-        for uids, size in downloads_of(self.within_limit(listing, self.sizes_of(listing, wanted))):
+        for uids, size in downloads_of(self.within_limit(listing, self.sizes_of(folder, entries))):
             self.downloads.add(size)
             for line in self.connection.stream(b"UID FETCH %b %b" % (uid_set(uids), items)):
                 uid = UID.search(line.text)
@@ -178,8 +177,10 @@ class Server:
             if not (end := Reply([line])).is_ok:
                 self.reader.note(f"{folder.address}: some mail was not given out ({end.words})")
 
-    def sizes_of(self, listing: Listing, wanted: dict[int, Entry]) -> dict[int, int]:
-        """Of as much of each mail as is read."""
+    def sizes_of(self, folder: Folder, entries: Sequence[Entry]) -> dict[int, int]:
+        """By UID, of as much of each mail as is read."""
+        listing = self.listings[folder.address]
+        wanted = by_uid(listing, entries)
         groups = in_groups(sorted(wanted))
         commands = [b"UID FETCH %b (RFC822.SIZE)" % uid_set(uids) for uids in groups]
         return {
@@ -207,8 +208,9 @@ class Server:
         moving.check_can_move(self.connection)
 
     def move(self, folder: Folder, entries: Sequence[Entry], target: Folder) -> dict[bytes, str]:
-        has_move = b"MOVE" in self.connection.capabilities
-        copied = {} if has_move else self.copied_already(folder, entries, target)
+        self.statuses = None  # the target may have changed since they were asked for
+        has_move = moving.has_move(self.connection)
+        copied = {} if has_move else copies_left_in(target, self, folder, entries)
         listing, moved = self.listings[folder.address], dict[bytes, str]()
         on_server = self.on_server[target.address]
         wanted, self.statuses = by_uid(listing, entries), None
@@ -231,39 +233,6 @@ class Server:
                 break
             moved |= {wanted[uid].key: name for uid, name in names.items()}
         return moved
-
-    def copied_already(
-        self, folder: Folder, entries: Sequence[Entry], target: Folder
-    ) -> dict[int, str]:
-        """By UID, the name of the copy that an interrupted move has left in the target.
-
-        It is among the newest there, and has the same date and bytes. Only mail whose size is found
-        on both sides is downloaded.
-        """
-        self.statuses = None
-        newest = self.entries(target)[-len(entries) - NEWEST :]
-        ours, theirs = self.whole_sizes(folder, entries), self.whole_sizes(target, newest)
-        shared = set(ours.values()) & set(theirs.values())
-
-        def contents(place: Folder, sizes: dict[Entry, int]) -> dict[tuple[float, bytes], Entry]:
-            alike = [entry for entry, size in sizes.items() if size in shared]
-            return {
-                (own.dated, sha256(cast(bytes, own.message.data)).digest()): own.entry
-                for own in self.fetch(place, alike)
-            }
-
-        originals, copies = contents(folder, ours), contents(target, theirs)
-        return {
-            uid_in(originals[same].key): copies[same].source
-            for same in originals.keys() & copies.keys()
-        }
-
-    def whole_sizes(self, folder: Folder, entries: Sequence[Entry]) -> dict[Entry, int]:
-        """Of the mails that are small enough to be read whole."""
-        listing = self.listings[folder.address]
-        wanted = by_uid(listing, entries)
-        sizes = self.sizes_of(listing, wanted)
-        return {wanted[uid]: size for uid, size in sizes.items() if size < MAX_MESSAGE_BYTES}
 
 
 def by_uid(listing: Listing, entries: Sequence[Entry]) -> dict[int, Entry]:

@@ -2,8 +2,7 @@
 
 IMAPClient connects, logs in, and parses whatever may hold names. The commands on mail go over its
 socket directly, for what it cannot do: send several in one round trip, hand over mail while more
-is arriving, give the new UIDs after a move, and list a large folder in a fifth of
-the time.
+is arriving, give the new UIDs after a move, and list a large folder in a fifth of the time.
 """
 
 import re
@@ -57,7 +56,8 @@ class Reply(NamedTuple):
 
     def number(self, name: bytes) -> int:
         """The value of such a code, or 0 if there is none or the command failed."""
-        return int([b"0", *self.code(name)][-1]) if self.is_ok else 0
+        values = self.code(name)
+        return int(values[-1]) if values and self.is_ok else 0
 
 
 class Connection:

@@ -93,9 +93,8 @@ def authenticate(client: IMAPClient, address: Address, secret: str, is_token: bo
     except LoginError as error:
         if isinstance(error.__context__, IMAPClient.AbortError):
             raise error.__context__ from None
-        raise refusal(
-            address, re.sub(r"""^b['"]|['"]$""", "", str(error)), secret, is_token
-        ) from None
+        reply = re.sub(r"""^b['"]|['"]$""", "", str(error))  # it may be the repr of bytes
+        raise refusal(address, reply, secret, is_token) from None
 
 
 def refusal(address: Address, reply: str, secret: str, is_token: bool) -> SpamnbError:
@@ -103,14 +102,11 @@ def refusal(address: Address, reply: str, secret: str, is_token: bool) -> Spamnb
     said = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "...", reply)[:200]
     if re.search(NOT_NOW, reply):
         return TryAgainError(f"{address.host} takes no login just now ({said}); try again later")
-    what, fix = (
-        ("access token", "check the user name, and authorise your token helper again")
-        if is_token
-        else (
-            "password",
-            "check it and the user name; many providers need an app password or --oauth",
-        )
-    )
+    if is_token:
+        what, fix = "access token", "check the user name, and authorise your token helper again"
+    else:
+        what = "password"
+        fix = "check it and the user name; many providers need an app password or --oauth"
     return AccessError(f"{address.host} refused the {what} of {address.user} ({said}); {fix}")
 
 

@@ -19,8 +19,12 @@ class NothingMovedError(InputOutputError):
     """The server has refused, and all is as it was."""
 
 
+def has_move(connection: Connection) -> bool:
+    return b"MOVE" in connection.capabilities
+
+
 def check_can_move(connection: Connection) -> None:
-    if not {b"MOVE", b"UIDPLUS"} & set(connection.capabilities):
+    if not has_move(connection) and b"UIDPLUS" not in connection.capabilities:
         raise UsageError(
             f"{connection.host} has neither MOVE nor UIDPLUS, so moving a mail could destroy"
             " others; mirror the account with a tool such as mbsync, and sort the Maildir"
@@ -45,12 +49,11 @@ def move(
     """What each mail that was moved is now called."""
     if not uids:
         return {}
-    has_move = b"MOVE" in connection.capabilities
-    verb = b"MOVE" if has_move else b"COPY"
+    verb = b"MOVE" if has_move(connection) else b"COPY"
     (done,) = connection.ask(b"UID %b %b %b" % (verb, uid_set(uids), target.quoted))
     new_keys = dict(pair for code in done.code(b"COPYUID") for pair in keys_in(code))
     copied = [uid for uid in uids if uid in new_keys or (done.is_ok and not new_keys)]
-    if copied and done.is_ok and not has_move:
+    if copied and done.is_ok and not has_move(connection):
         done = remove(connection, copied)
     check_left(connection, listing, uids, bool(copied), done, target)
     return {
