@@ -43,9 +43,11 @@ class Proxy:
         return [command for command in self.commands if not HARMLESS.fullmatch(command)]
 
     def drop(self):
-        while self.sockets:
-            with suppress(OSError, IndexError):
-                self.sockets.pop().shutdown(socket.SHUT_RDWR)
+        """Only those that are open now: the client may be back before this is through."""
+        dropped, self.sockets = self.sockets, []
+        for own in dropped:
+            with suppress(OSError):
+                own.shutdown(socket.SHUT_RDWR)
 
     def at(self, words, action=None, is_carried_out=False, skip=0):
         """Once, at a command with these words, do the action, or else drop the connection.
