@@ -12,13 +12,18 @@ from spamnb.cli.main import COMMANDS, spamnb
 from tests.support import ROOT, Spamnb
 from tools.man_page import man_page
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def options_of(name):
     parameters = spamnb.get_command(None, name).params
     options = [own for own in parameters if isinstance(own, click.Option)]
     return {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
+
+
+def anchors_in(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text().lower())
+    return {re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings}
 
 
 def flags_in(text):
@@ -49,19 +54,20 @@ def test_each_call_and_link_is_real(page):
     text = page.read_text()
     for name, rest in re.findall(rf"(?:spamnb |`)({'|'.join(COMMANDS)}) ([^|&;`<\n]*)", text):
         assert flags_in(rest) <= options_of(name) | {"--help"}, (name, rest)
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists()
+    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / (target or page.name)
+        assert linked.exists()
+        assert not heading or heading in anchors_in(linked), (target, heading)
 
 
 def test_the_readmes_output_is_real(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     session = re.search(r"```console\n(.*?)```", PAGES[0].read_text(), re.DOTALL)[1]
-    command = Spamnb(tmp_path / "model.joblib")
+    command = Spamnb(tmp_path / "sample.joblib")
     for call, shown in re.findall(r"(?m)^\$ spamnb (.*)\n((?:[^$].*\n)*)", session):
-        output = command(*call.split()).out
-        assert (
-            output.replace(str(tmp_path), "/home/you/.local/share/spamnb").split() == shown.split()
-        )
+        assert "-m sample.joblib" in call  # the sample must stay out of the user's own model
+        output = command(*call.replace("-m sample.joblib", "").split()).out
+        assert output.replace(str(tmp_path), "/home/you/spamnb").split() == shown.split()
 
 
 def test_the_man_page_is_current():
