@@ -19,8 +19,10 @@ demo: $(READY)
 	$(DEMO) explain --top 5 corpora/try/disguised.eml
 	$(DEMO) evaluate
 
+# The tests start the command a thousand times, so it must not have to compile anything.
 test: $(READY)
-	$(BIN)/pytest -q -n auto
+	$(BIN)/python -m compileall -q spamnb
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 # The slow ones: real mail servers and clients. Postfix needs root.
 test-recipes: $(READY)

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 from spamnb.message import Message
+from spamnb.store.model_file import read_model
 from spamnb.text import reading
 from spamnb.text.spelling import spellings_of
 from spamnb.text.tokens import Words
@@ -133,7 +134,8 @@ class Spamnb:
         return row
 
     def labels(self):
-        return self.json("info")["labels"]
+        """As `info` gives them. Tests ask so often that a process each time would be felt."""
+        return read_model(str(self.model)).labels
 
     def scores(self, *sources):
         return [row["log_odds"] for row in self.rows("classify", *sources)]

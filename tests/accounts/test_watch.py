@@ -26,14 +26,15 @@ from tests.accounts.dovecot import PASSWORD, until
 from tests.support import MEETING, PRIZE, corrections_in, files_in, mail, maildir, mails
 
 SEEN = "\\Seen"
-# The real command, with its waits cut short.
+# The real command, with its waits cut short, and with time for its last refit on a busy machine.
 HURRIED = """
 from spamnb.accounts import maildir
 from spamnb.accounts.imap import connection
 from spamnb.cli.entry import main
-from spamnb.jobs import watching
+from spamnb.jobs import refitting, watching
 connection.POLL_SECONDS = maildir.POLL_SECONDS = watching.FIRST_RETRY_SECONDS = 0.1
 watching.CHECK_SECONDS = {check}
+refitting.REST_FOR_EACH_SECOND, refitting.LAST_SECONDS = 0, 50
 watching.PACE = watching.PACE._replace(fewest={batch}, most={batch})
 main()
 """

@@ -145,6 +145,7 @@ def test_info_lists_telling_tokens(spamnb, tmp_path):
             folder(tmp_path / label, [mail(f"{word} x{n}") for n in range(25)]),
         )
     facts = spamnb.json("info", "--top", 2)
+    assert facts["labels"] == {"ham": 25, "spam": 25}
     assert {own["label"] for own in facts["top_tokens"] if own["token"] == "jackpot"} == {"spam"}
     assert "more ham" in spamnb("info", "--top", 2).out
 

@@ -8,25 +8,31 @@ from pathlib import Path
 
 import pytest
 
+from spamnb import Classifier
 from tests.support import CORPORA, PRIZE, folder, mails
 
 TRY = CORPORA / "try"
 
 
 def test_killed_at_any_moment(sample, many, tmp_path):
+    def scores(spamnb):
+        classifier = Classifier.open(spamnb.model)
+        return [classifier.classify(path.read_bytes()) for path in sorted(TRY.iterdir())]
+
     whole = sample.copied_to(tmp_path / "whole/model")
-    before, start = whole.scores(TRY), time.monotonic()
+    before, start = scores(whole), time.monotonic()
     whole("train", many)
-    duration, after = time.monotonic() - start, whole.scores(TRY)
+    duration, after = time.monotonic() - start, scores(whole)
+    assert before != after
     for step in range(3, 11):
         cut = sample.copied_to(tmp_path / f"{step}/model")
         with subprocess.Popen(cut.words("train", many), stdout=subprocess.PIPE) as run:
             time.sleep(duration * step / 10)
             run.kill()
             run.stdout.read()  # ends only when the workers have gone too
-        assert cut.scores(TRY) in (before, after)
+        assert scores(cut) in (before, after)
         cut("train", many)
-        assert cut.scores(TRY) == after
+        assert scores(cut) == after
 
 
 @pytest.mark.parametrize("deferred", [False, True])
