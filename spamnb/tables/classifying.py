@@ -20,7 +20,7 @@ from spamnb.tables.rows import texts
 from spamnb.tables.table import Table
 
 
-class Batch(NamedTuple):
+class JudgedBlock(NamedTuple):
     block: Block
     columns: Columns
     log_odds: Floats
@@ -40,10 +40,10 @@ class JudgedTable(NamedTuple):
     def results(self) -> Iterator[tuple[Result, list[str]]]:
         """Each row's result, with its cells if they are kept."""
         if model := feature_model_of(self.classifier):
-            for batch in self.feature_batches(model):
-                rows = self.table.wanted(batch.block.rows()) if self.keeps_cells else None
+            for judged in self.judged_blocks(model):
+                rows = self.table.wanted(judged.block.rows()) if self.keeps_cells else None
                 cells = repeat([]) if rows is None else (row.cells for row in rows)
-                yield from zip(batch.results, cells, strict=False)
+                yield from zip(judged.results, cells, strict=False)
             return
         ahead, behind = tee(texts(self.table, self.choice))
         results = self.classifier.classify_all(message for message, _ in ahead)
@@ -54,13 +54,13 @@ class JudgedTable(NamedTuple):
 
     def explanations(self) -> Iterator[Explanation]:
         if model := feature_model_of(self.classifier):
-            for batch in self.feature_batches(model):
-                yield from self.explain_features(model, batch)
+            for judged in self.judged_blocks(model):
+                yield from self.explain_features(model, judged)
             return
         for messages in batches(message for message, _ in texts(self.table, self.choice)):
             yield from self.classifier.explain_batch(messages)
 
-    def feature_batches(self, model: FeatureModel) -> Iterator[Batch]:
+    def judged_blocks(self, model: FeatureModel) -> Iterator[JudgedBlock]:
         table, judge = self.table, self.classifier.judge
         found = {name: table.find(name) for name in model.features}
         wanted = {name: column for name, column in found.items() if column is not None}
@@ -75,15 +75,15 @@ class JudgedTable(NamedTuple):
             lines, columns, _ = features_in(table, block, wanted)
             log_odds = model.log_odds(columns) if judge.can_tell else judge.no_opinion(len(lines))
             sources = [f"{table.path}:{line}" for line in lines]
-            yield Batch(block, columns, log_odds, judge.results(sources, log_odds))
+            yield JudgedBlock(block, columns, log_odds, judge.results(sources, log_odds))
 
-    def explain_features(self, model: FeatureModel, batch: Batch) -> Iterator[Explanation]:
-        judge, columns = self.classifier.judge, batch.columns
+    def explain_features(self, model: FeatureModel, judged: JudgedBlock) -> Iterator[Explanation]:
+        judge, columns = self.classifier.judge, judged.columns
         if not judge.can_tell:
-            yield from map(no_reasons, batch.results)
+            yield from map(no_reasons, judged.results)
             return
         shares = {name: model.shares(name, columns) for name in model.features}
-        for row, (toward, against) in enumerate(zip(*judge.contest(batch.log_odds), strict=True)):
+        for row, (toward, against) in enumerate(zip(*judge.contest(judged.log_odds), strict=True)):
             tokens = [
                 Evidence(
                     token=f"{name}={columns[name].cell(row)}",
@@ -98,7 +98,7 @@ class JudgedTable(NamedTuple):
             tokens.sort(key=lambda evidence: -abs(evidence.log_odds))
             bias = float(model.bias[toward] - model.bias[against])
             names = judge.names[toward], judge.names[against]
-            yield Explanation(batch.results[row], *names, bias, tokens)
+            yield Explanation(judged.results[row], *names, bias, tokens)
 
 
 def feature_model_of(classifier: Classifier) -> FeatureModel | None:

@@ -19,13 +19,13 @@ LARGEST = 1e100
 USUALLY_MISSING = dict.fromkeys(["", *MISSING, *map(str.upper, MISSING)], "nan")
 
 
-def tidy(cell: str) -> str:
+def normalized(cell: str) -> str:
     """With plain digits and signs, and no spaces or apostrophes between thousands."""
     return SPACING.sub("", unicodedata.normalize("NFKC", cell).strip().replace("−", "-"))
 
 
 def is_number(cell: str) -> bool:
-    cell = tidy(cell)
+    cell = normalized(cell)
     return len(cell) < 50 and bool(WITH_POINT.fullmatch(cell) or WITH_COMMA.fullmatch(cell))
 
 
@@ -42,20 +42,20 @@ def column_of(cells: Sequence[str], lines: Sequence[int], place: str, separator:
     # The rest is slow, so it is done once for each distinct cell. `codes` says which each row has.
     distinct = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
     codes = np.fromiter(map(distinct.__getitem__, cells), np.int32, len(cells))
-    tidied = list(map(tidy, distinct))
-    values, doubt = numbers_in(tidied, separator)
-    is_given = np.array([bool(cell) and not is_missing(cell) for cell in tidied], bool)
+    texts = list(map(normalized, distinct))
+    values, doubt = numbers_in(texts, separator)
+    is_given = np.array([bool(cell) and not is_missing(cell) for cell in texts], bool)
     is_word = is_given & np.array([value is None for value in values], bool)
-    if not is_word.any() and (is_given.any() or not any(tidied)):
+    if not is_word.any() and (is_given.any() or not any(texts)):
         return Column.of_numbers(np.array(values, float)[codes])
     row = int(np.argmax(is_word[codes]))
     problem = doubt if is_number(cells[row]) else "is not a number; correct it, or leave it empty"
     error = f"{place.replace('{}', str(lines[row]))}: {cells[row][:40]!r} {problem}"
-    is_numeric = np.array([is_number(cell) for cell in tidied])
+    is_numeric = np.array([is_number(cell) for cell in texts])
     is_mostly_numbers = bool(2 * is_numeric[codes].sum() > is_given[codes].sum())
     names = [
         " ".join(cell.casefold().split()) if value is None else number_name(value)
-        for cell, value in zip(tidied, values, strict=True)
+        for cell, value in zip(texts, values, strict=True)
     ]
     kept = [name for name in names if name and not (is_mostly_numbers and name in MISSING)]
     categories = {name: code for code, name in enumerate(dict.fromkeys(kept))}

@@ -30,12 +30,12 @@ class Table:
         is_json = bool(JSON_START.match(text.read(4000))) or has_json_name
         text.seek(0)
         if is_json:
-            self.separator, self.unread = "", json_blocks(self.path, text)
+            self.separator, self.later_blocks = "", json_blocks(self.path, text)
         else:
             delimited = Delimited(self.path, text)
-            self.separator, self.unread = delimited.separator, delimited.blocks()
+            self.separator, self.later_blocks = delimited.separator, delimited.blocks()
         top: list[Row] = []
-        while len(top) < SAMPLE_ROWS and (block := next(self.unread, None)):
+        while len(top) < SAMPLE_ROWS and (block := next(self.later_blocks, None)):
             top += block.rows()
         cells = [row.cells for row in top[:SAMPLE_ROWS]]
         if any(len(own) > MAX_COLUMNS for own in cells):
@@ -55,7 +55,7 @@ class Table:
 
     def blocks(self) -> Iterator[Block]:
         """All of them, or else the one that holds the row that the source names."""
-        for block in chain([self.first_block], self.unread):
+        for block in chain([self.first_block], self.later_blocks):
             block = block._replace(rows=partial(self.tidied, block.rows))
             if self.named_line is None:
                 yield block
