@@ -1,8 +1,5 @@
 """Move the spam in an inbox to the junk folder, and the unsure to a folder of their own."""
 
-import os
-import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -10,17 +7,15 @@ from spamnb.accounts import rules
 from spamnb.accounts.account import Account
 from spamnb.accounts.look import Look
 from spamnb.accounts.memory import Copy
-from spamnb.accounts.moving import move_copies
 from spamnb.accounts.reading import read_copies
-from spamnb.accounts.rules import SORT, UNSURE
+from spamnb.accounts.rules import UNSURE
+from spamnb.accounts.runs import move_as_a_run, save_without_moves
 from spamnb.accounts.targets import claim_for_junk, claim_for_unsure, folder_called, junk_folder
 from spamnb.bayes.verdicts import Result
 from spamnb.classifying.classifier import Classifier
 from spamnb.errors import UsageError
 from spamnb.message import HAM, SPAM
-from spamnb.printable import listed
-from spamnb.store import history
-from spamnb.store.database import Store, open_store
+from spamnb.store.database import open_store
 from spamnb.store.paths import accounts_lock
 from spamnb.training.run import take_in_waiting
 
@@ -82,10 +77,16 @@ def sort_inbox(
         }
         if junk.address in chosen.values() or asked.is_watching:  # it learns from that folder next
             claim_for_junk(look, junk, note)
+        command = "watch" if asked.is_watching else "sort"
         if asked.dry_run:
             moved = [results[copy] for copy in chosen]
+        elif chosen:
+            spam = {copy for copy in chosen if results[copy].verdict == SPAM}
+            names = move_as_a_run(look, chosen, spam, command)
+            moved = [results[copy]._replace(source=name) for copy, name in names.items()]
         else:
-            moved = move_and_record(look, chosen, results, "watch" if asked.is_watching else "sort")
+            moved = []
+            save_without_moves(look, command)
         return Sorted(moved, len(unread) - len(recent), look)
 
 
@@ -108,8 +109,7 @@ def arrived_while_watched(look: Look, copies: list[Copy]) -> list[Copy]:
         start = known._replace(watched_from_look=look.number, watched_from_time=look.now)
         look.note_folder(look.account.inbox, start)
         for copy in copies:  # a copy hands its verdict on, should the server number it anew
-            copy.verdict = OLDER
-        look.changed.update(copies)
+            keep_verdict(look, copy, OLDER)
         return []
     return [
         copy
@@ -137,21 +137,26 @@ def judged(
     unsure_now = f"{UNSURE} {classifier.model.revision}"
     movable = sortable(look, [own for own in copies if keeps_verdicts and own.verdict != HAM])
 
-    def is_settled(copy: Copy) -> bool:
+    def would_stay(copy: Copy) -> bool:
         if copy.verdict.startswith(UNSURE) and UNSURE not in targets:
             return is_watching or copy.verdict == unsure_now
         return copy.verdict == HAM or bool(copy.identity and copy not in movable)
 
-    copies = [copy for copy in copies if not (keeps_verdicts and is_settled(copy))]
+    due = [copy for copy in copies if not (keeps_verdicts and would_stay(copy))]
     results: dict[Copy, Result] = {}
-    for read, batch in read_copies(look, copies, lambda own, _: classifier.classify_batch(own)):
+    for read, batch in read_copies(look, due, lambda own, _: classifier.classify_batch(own)):
         results.update(zip(read, batch, strict=True))
-    for copy, result in results.items() if keeps_verdicts else ():
-        verdict = unsure_now if result.verdict == UNSURE else result.verdict
-        if copy.verdict != verdict and not (is_watching and copy.verdict == OLDER):
-            copy.verdict = verdict
-            look.changed.add(copy)
+    if keeps_verdicts:
+        for copy, result in results.items():
+            if not (is_watching and copy.verdict == OLDER):
+                keep_verdict(look, copy, unsure_now if result.verdict == UNSURE else result.verdict)
     return results
+
+
+def keep_verdict(look: Look, copy: Copy, verdict: str) -> None:
+    if copy.verdict != verdict:
+        copy.verdict = verdict
+        look.changed.add(copy)
 
 
 def sortable(look: Look, copies: list[Copy]) -> set[Copy]:
@@ -165,44 +170,3 @@ def sortable(look: Look, copies: list[Copy]) -> set[Copy]:
         if copy.identity
         and rules.may_sort(look.facts(copy), facts[copy.identity], labels.get(copy.identity))
     }
-
-
-def move_and_record(
-    look: Look, targets: dict[Copy, str], results: dict[Copy, Result], command: str
-) -> list[Result]:
-    store, moved, run = look.store, {}, 0
-    details = {"account": look.account.address, "claimed": look.claimed}
-
-    def begin_run(_: Store) -> None:
-        nonlocal run
-        run = history.next_number(store)
-        history.add(store, command, "was interrupted while moving mail", details)
-        rows = [
-            (run, copy.identity, os.fsencode(copy.folder), os.fsencode(target), look.number)
-            for copy, target in targets.items()
-        ]
-        store.execute_many("INSERT INTO moves VALUES (?, ?, ?, ?, ?)", rows)
-
-    if targets:
-        moved = move_copies(look, targets, SORT, begin_run)
-        # A copy that was delivered to another folder at the same time must not seem to come later.
-        others = [own for own in look.folders if look.side_of(own) == HAM]
-        look.list_folders(set(others) - set(targets.values()))
-    if look.has_news or targets:
-        with store.writing():
-            look.save(store)
-            if moved:
-                counts = Counter(look.folders[targets[copy]].name for copy in moved)
-                ways = listed({f"to {name}": count for name, count in counts.items()})
-                history.set_summary(store, run, f"moved {ways}")
-                spam = [own.identity or b"" for own in moved if results[own].verdict == SPAM]
-                history.add_events(store, [(own, history.SORTED, time.time()) for own in spam], run)
-            elif targets:
-                history.discard(store, run)
-            elif look.claimed:
-                taken = [
-                    f"{look.folders[own].name} for {look.role_of(own)}" for own in look.claimed
-                ]
-                history.add(store, command, f"took {' and '.join(taken)} mail", details)
-        look.mark_saved()
-    return [results[copy]._replace(source=name) for copy, name in moved.items()]

@@ -1,8 +1,6 @@
 """Move back the mail that a run of `sort` or a batch of `watch` moved."""
 
-import os
 from collections.abc import Callable
-from typing import NamedTuple
 
 from spamnb.accounts.account import Account
 from spamnb.accounts.look import Look
@@ -10,19 +8,8 @@ from spamnb.accounts.memory import Copy
 from spamnb.accounts.moving import move_copies
 from spamnb.accounts.reading import identify_copies
 from spamnb.accounts.rules import SORT, UNDO
+from spamnb.accounts.runs import Move
 from spamnb.store.database import Store
-
-
-class Move(NamedTuple):
-    identity: bytes
-    source: str
-    target: str
-    look: int  # the number of the look that made it
-
-
-def moves_of(store: Store, run: int) -> list[Move]:
-    rows = store.execute("SELECT identity, source, target, look FROM moves WHERE run = ?", [run])
-    return [Move(key, os.fsdecode(old), os.fsdecode(new), look) for key, old, new, look in rows]
 
 
 def move_back(

@@ -8,7 +8,8 @@ from spamnb.accounts.account import Login
 from spamnb.accounts.look import Look
 from spamnb.accounts.memory import Copy, KnownFolder, save_folder
 from spamnb.accounts.opening import open_account
-from spamnb.accounts.undoing import move_back, moves_of
+from spamnb.accounts.runs import moves_of
+from spamnb.accounts.undoing import move_back
 from spamnb.errors import MissingError, UsageError
 from spamnb.jobs.teaching import refit_any
 from spamnb.message import HAM, SPAM
