@@ -23,7 +23,7 @@ BIAS_SPREAD = 3.0
 LEAST_SLOPE = 1.0
 MAX_BIAS = 4.0  # below SURE, so that mail with no evidence is never spam
 SURE = float(np.log(99))  # the log odds of the default spam threshold
-FIRST_MISFILED, MOST_MISFILED = 0.02, 0.3  # shares of a label's messages
+LEAST_MISFILED, FIRST_MISFILED, MOST_MISFILED = 0.002, 0.02, 0.3  # shares of a label's messages
 MOST_FLATTENED = 0.1
 SMALL_FOLDER = 50
 # Mail that is yet to come will surprise a small model. At this many of a label, log odds halve.
@@ -135,6 +135,8 @@ def filing_chances(cases: Cases, truth: Floats, weights: Floats) -> Floats:
     misfiled = cases.copies @ (is_filed * (1 - truth))
     wrong = (found - np.diag(right)) * (1 - excused / np.maximum(misfiled, excused))[:, None]
     wrong /= np.maximum(wrong.sum(axis=0) + right, 1e-9)
+    # No folder is taken to be perfect, or its one strangest message would flatten the curve.
+    wrong = np.maximum(wrong, (1 - np.eye(len(wrong))) * LEAST_MISFILED / (len(wrong) - 1))
     wrong *= MOST_MISFILED / np.maximum(wrong.sum(axis=0), MOST_MISFILED)
     chances: Floats = wrong + np.diag(1 - wrong.sum(axis=0))
     return chances

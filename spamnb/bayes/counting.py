@@ -14,12 +14,13 @@ that message's score. These values are summed by message and group, and damped a
 
 import numpy as np
 
-from spamnb.arrays import GROUPS, UNSEEN, Floats
+from spamnb.arrays import GROUPS, MARKUP, UNSEEN, Floats
 from spamnb.bayes.index import Block, Index
 from spamnb.bayes.token_model import damping, sizes
 from spamnb.bayes.variants import Variant
 
-ORDINARY_SIZE = 2.0
+ORDINARY_SIZE, SHARPNESS = 2.0, 0.75
+MARKUP_EMPHASIS = 3.0
 ORDINARY_RARITY = 0.05
 
 
@@ -43,10 +44,13 @@ def originality_of(index: Index) -> Floats:
     return originality
 
 
-def sharpening(size: Floats) -> Floats:
-    """What ratios of this size are multiplied by: many weak hints tell less than one strong."""
-    factors: Floats = np.sqrt(size / ORDINARY_SIZE)
-    return factors
+def emphasis(size: Floats, group: int) -> Floats:
+    """What log ratios of this size are multiplied by. Many weak hints tell less than one strong.
+
+    A mail has hundreds of words, and only a dozen tokens for how it was made, so those count more.
+    """
+    factors: Floats = (size / ORDINARY_SIZE) ** SHARPNESS
+    return factors * MARKUP_EMPHASIS if group == MARKUP else factors
 
 
 class WeightedCounts:
@@ -63,7 +67,7 @@ class WeightedCounts:
         """By token, and label after the first: the log likelihood ratio against the first."""
         logs = self.variant.log_present(block.sums(self.weights.take(block.messages)), self.total)
         ratios = self.allowed(block.group, logs[:, 1:] - logs[:, :1])
-        return ratios * sharpening(sizes(list(ratios.T)))[:, None]
+        return ratios * emphasis(sizes(list(ratios.T)), block.group)[:, None]
 
     def allowed(self, group: int, token_weights: Floats) -> Floats:
         """Unseen text counts only toward spam. As weights of 0, the rest cannot even dilute."""
@@ -100,6 +104,6 @@ class WeightedCounts:
             toward_spam = np.where(slots % 2, 1, -1)
             leads = [toward_spam * self.allowed(UNSEEN, toward_spam * lead) for lead in leads]
         size = sizes(leads)
-        factors = sharpening(size)
+        factors = emphasis(size, block.group)
         summed = (values * factors for values in (size, *leads))
         return np.array([np.bincount(messages, values, len(self.weights)) for values in summed])

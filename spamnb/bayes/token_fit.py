@@ -24,7 +24,7 @@ from spamnb.bayes.variants import Variant, variant_of
 MAX_MODEL_BYTES = 22_000_000
 ROUNDS = 2  # that make messages harder; one more calibrates
 FIRST_WEIGHT = 0.1
-SAFE_MARGIN = 0.6
+SAFE_MARGIN = 0.75
 SHORT_MESSAGE = 20
 SUSPECT_FROM, DOUBTED_FROM = 0.02, 0.75  # chances that a label is wrong
 # Of the corrections that the other messages already get right, so many of the weakest are checked.

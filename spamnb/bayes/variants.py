@@ -9,6 +9,10 @@ from spamnb.arrays import Floats
 from spamnb.bayes.index import Index
 from spamnb.bayes.settings import Settings
 
+# The default model leaves absent tokens out of a score. Nothing would then balance the huge weight
+# of a token that all of a label's messages hold, so this share of them is imagined to lack it.
+IMAGINED_ABSENT = 0.25
+
 
 class Multinomial:
     """A message is a series of draws from its label's words."""
@@ -40,6 +44,7 @@ class Bernoulli:
 
     def __init__(self, settings: Settings, vocabulary: int) -> None:
         self.alpha = settings.smoothing(outcomes=2)
+        self.imagined = 0.0 if settings.plain else IMAGINED_ABSENT
 
     def totals(self, index: Index) -> Floats:
         """The number of messages under each label."""
@@ -47,7 +52,8 @@ class Bernoulli:
 
     def log_present(self, counts: Floats, totals: Floats | float) -> Floats:
         """Every token is first counted as absent, so one that is present takes that back."""
-        logs: Floats = np.log((counts + self.alpha) / (np.maximum(totals - counts, 0) + self.alpha))
+        absent = np.maximum(totals - counts, 0) + self.imagined * totals
+        logs: Floats = np.log((counts + self.alpha) / (absent + self.alpha))
         return logs
 
     def log_absent(self, counts: Floats, totals: Floats) -> Floats:

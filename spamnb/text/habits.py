@@ -1,7 +1,7 @@
-"""The habits of the program that wrote a mail's headers, which outlast its words and addresses.
+"""The habits of the programs that wrote and sent a mail, which outlast its words and addresses.
 
-Each habit is one word, so that it is one token. A shape keeps the punctuation of a value and the
-length of what stands between: "1042.ab7f@" has the shape "x4.x4@".
+Each habit is one word, so that it is one token. A *form* keeps the punctuation of a value, and
+has a letter for what stands between.
 """
 
 import re
@@ -9,11 +9,14 @@ import string
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamnb.text.mime import Mail
+from spamnb.text.headers import RECEIVED
+from spamnb.text.mime import HTML, Mail
+from spamnb.text.relays import names_of_first_host
 from spamnb.text.sender import domain_in
 
 MAX_READ = 100
-AS_X = bytes(ord("x") if bytes([byte]).isalnum() else byte for byte in range(256))
+AS_A_OR_9 = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 52 + b"9" * 10)
+RELAY_WORD = re.compile(r"[^\0-,/:-@[-^`{-~]+")  # all but white space and most punctuation
 # Full-width punctuation and the no-break space hold a word together, and are shown as usual.
 IN_ONE_WORD = {ord(mark): ord(mark) + 0xFEE0 for mark in string.punctuation} | {ord(" "): 0xA0}
 SHORT_NAMES = {name: name for name in ("from", "to", "date")} | {
@@ -28,25 +31,34 @@ SHORT_NAMES = {name: name for name in ("from", "to", "date")} | {
 
 class Habits(NamedTuple):
     header_order: str
-    message_id_shape: str
-    boundary_shape: str
     from_form: str
     to_form: str
+    date_form: str
     sender_name: str
+    first_relay_form: str
+    first_host: str
+    html_size: str
 
 
 def habits_of(mail: Mail) -> Habits:
     get = mail.named.get
-    sender = get("from", "")[:MAX_READ]
-    boundary = get("content-type", "").partition("boundary=")[2][:MAX_READ]
+    sender, steps = get("from", "")[:MAX_READ], RECEIVED.findall(mail.head)
+    html_size = sum([len(part.text) for part in mail.parts if part.media_type == HTML])
     return Habits(
         order_of(tuple(mail.named)),
-        shape_of(get("message-id", "")[:MAX_READ].partition("@")[0]),
-        shape_of(boundary.partition(";")[0]) if boundary else "",
-        form_of(sender),
-        form_of(get("to", "")[:MAX_READ]),
+        address_form(sender),
+        address_form(get("to", "")[:MAX_READ]),
+        date_form(get("date", "")[:MAX_READ].encode("ascii", "ignore").translate(AS_A_OR_9)),
         name_against_address(sender),
+        relay_form(steps[-1]) if steps else "",
+        in_one_word(names_of_first_host(steps, domain_in(sender))),
+        size_range(html_size.bit_length()),
     )
+
+
+@lru_cache(1024)
+def in_one_word(text: str) -> str:
+    return text.translate(IN_ONE_WORD)
 
 
 @lru_cache(1024)
@@ -54,22 +66,22 @@ def order_of(last_first: tuple[str, ...]) -> str:
     return "\xa0".join([SHORT_NAMES[name] for name in reversed(last_first) if name in SHORT_NAMES])
 
 
-def shape_of(value: str) -> str:
-    """Values differ from mail to mail, but are the same once they are in x's."""
-    return shape_of_xs(value.encode("ascii", "ignore").translate(AS_X))
-
-
 @lru_cache(4096)
-def shape_of_xs(in_xs: bytes) -> str:
-    bare = re.sub(r"[^!-~]", "", in_xs.decode()).strip('<"')
-    return re.sub("x+", lambda run: f"x{len(run[0])}", bare).translate(IN_ONE_WORD)
-
-
-@lru_cache(4096)
-def form_of(addresses: str) -> str:
+def address_form(addresses: str) -> str:
     """As in `"x" <x@x>`."""
     form = re.sub(r"[^\"<>@,;:()\s]+(?:\s+[^\"<>@,;:()\s]+)*", "x", addresses)
-    return " ".join(form.split())[:12].translate(IN_ONE_WORD)
+    return in_one_word(" ".join(form.split())[:12])
+
+
+@lru_cache(256)
+def date_form(in_as_and_9s: bytes) -> str:
+    """As in `a, 9 a 9 9:9:9 +9`. Dates differ from mail to mail, but not in a's and 9's."""
+    return in_one_word(re.sub(r"([a9])\1+", r"\1", in_as_and_9s.decode().strip()))
+
+
+def relay_form(step: str) -> str:
+    """As in `x x (x [x]) x x (x) x`."""
+    return in_one_word(" ".join(RELAY_WORD.sub("x", step[: 2 * MAX_READ]).split())[:24].rstrip())
 
 
 @lru_cache(4096)
@@ -78,6 +90,12 @@ def name_against_address(sender: str) -> str:
     if not (words := re.findall(r"\w{3,}", name)):
         return "none"
     if any(word in domain_in(address) for word in words):
-        return "like\xa0the\xa0domain"
+        return in_one_word("like the domain")
     is_alike = any(word in address for word in words)
-    return "like\xa0the\xa0address" if is_alike else "unlike\xa0the\xa0address"
+    return in_one_word("like the address" if is_alike else "unlike the address")
+
+
+@lru_cache(32)
+def size_range(bits: int) -> str:
+    """The sizes that have so many binary digits."""
+    return in_one_word(f"{1 << bits - 1} to {(1 << bits) - 1} characters") if bits else "none"

@@ -43,14 +43,41 @@ def test_a_forged_from_earns_nothing(headers):
 
 def test_habits_are_shown_in_words():
     headers = (
-        'From: "Example Shop" <news@example.com>\nReceived: by mx\nMessage-ID: <1042.ab7f0@x>\n'
-        'To: b@example.org\nContent-Type: multipart/mixed; boundary="=_12"\n\n'
+        'From: "Example Shop" <news@example.com>\nReceived: by mx\n'
+        "Received: from a.example.com (b.example.com [203.0.113.9])\n\tby mx with SMTP; Mon\n"
+        "Date: Mon, 4 Jan 2027 10:00:00 +0000\nTo: b@example.org\nContent-Type: text/html\n\n"
     )
     assert {
-        "header order:from id to type",
-        "message id shape:x4.x5",
-        "boundary shape:=_x2",
+        "header order:from date to type",
         'from form:"x" <x@x>',
         "to form:x@x",
+        "date form:a, 9 a 9 9:9:9 +9",
         "sender name:like the domain",
-    } <= tokens(headers.encode())
+        "first relay form:x x (x [x]) x x x x; x",
+        "first host:the sender's, true greeting",
+        "html size:16 to 31 characters",
+    } <= tokens(f"{headers}<p>New this week</p>".encode())
+
+
+@pytest.mark.parametrize(
+    ("origin", "names"),
+    [
+        ("from a.example.net (b.example.net [203.0.113.9])", "another's, true greeting"),
+        ("from example.com (b.example.net [203.0.113.9])", "another's, greets as the sender"),
+        ("from example.org (b.example.com [203.0.113.9])", "the sender's, false greeting"),
+        ("from example.com (unknown [IPv6:2001:db8::1])", "nameless, greets as the sender"),
+        ("from [203.0.113.9] (helo=example.com)", "nameless, false greeting"),
+        ("from [203.0.113.9]", "not given"),
+        ("from example.com (example.com [10.0.0.1])", "none"),
+    ],
+)
+def test_the_first_public_host_is_held_against_from(origin, names):
+    steps = f"Received: {origin} by mx\nReceived: from desk (desk [192.168.1.2]) by office\n"
+    assert f"first host:{names}" in tokens(mail(headers=steps))
+
+
+def test_local_delivery_changes_no_habit():
+    """A milter judges a mail before these steps, and it is learned after them."""
+    local = "Received: from mx (localhost [127.0.0.1]) by mx with LMTP\n"
+    added = tokens(mail(headers=2 * local + OUTSIDE)) ^ tokens(mail(headers=OUTSIDE))
+    assert {token.partition(":")[0] for token in added} == {"received"}
