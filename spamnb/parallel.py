@@ -1,14 +1,18 @@
 """Cut a job into batches, and spread a large one over the cores.
 
-Workers are forked, so they share the model and import nothing anew.
+Workers are forked, so they share the model and import nothing anew. Jobs and results travel in
+*trays*, which are files in memory, and the pool's pipes carry only a tray's number. Pushing mail
+through those pipes is slower, and a worker that is killed halfway through a long result leaves
+the pool waiting for ever.
 """
 
 import os
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from contextlib import ExitStack
+from itertools import chain, cycle, islice
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from spamnb.errors import TryAgainError
 from spamnb.message import Message
@@ -62,38 +66,41 @@ def in_workers(work: Callable[[Batch], Done], jobs: Iterable[Batch]) -> Iterator
         return
     count = min(usable_cores(), MAX_WORKERS)
     pool = ProcessPoolExecutor(count, get_context("fork"), start_worker, (work,))
-    running: deque[Future[Done]] = deque()
-    try:
-        for job in jobs:
-            running.append(pool.submit(do_job, job))
-            if len(running) > BATCHES_AHEAD * count:
-                yield result_of(running.popleft(), pool)
-        while running:
-            yield result_of(running.popleft(), pool)
-    except BrokenProcessPool:
-        raise TryAgainError(
-            "a worker died; check that there is free memory, and try again"
-        ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+    running: deque[Future[int]] = deque()
+    with ExitStack() as stack:
+        trays = [stack.enter_context(new_tray()).fileno() for _ in range(BATCHES_AHEAD * count)]
+        try:
+            for job, tray in zip(jobs, cycle(trays)):
+                running.append(pool.submit(do_job, put(job, tray)))
+                if len(running) == len(trays):
+                    yield take(running.popleft().result())
+            while running:
+                yield take(running.popleft().result())
+        except BrokenProcessPool:
+            raise TryAgainError(
+                "a worker died; check that there is free memory, and try again"
+            ) from None
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
-def result_of(future: "Future[Done]", pool: Any) -> Done:
-    """If a worker is killed halfway through sending a result, the pool waits for the rest for ever.
+def new_tray() -> IO[bytes]:
+    from tempfile import TemporaryFile
 
-    Closing every writing end of its pipe lets it see that it is broken. It has no public way.
-    """
-    from concurrent.futures import wait
-    from multiprocessing import connection
+    return open(os.memfd_create("tray"), "rb") if hasattr(os, "memfd_create") else TemporaryFile()
 
-    while not wait([future], timeout=1).done:
-        workers = list(pool._processes.values())
-        with suppress(OSError, ValueError):  # the pool has noticed by itself, and closed them
-            if connection.wait([worker.sentinel for worker in workers], timeout=0):
-                for worker in workers:
-                    worker.kill()
-                pool._result_queue._writer.close()
-    return future.result()
+
+def put(value: object, tray: int) -> int:
+    with open(tray, "wb", closefd=False) as file:
+        file.seek(0)
+        pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+    return tray
+
+
+def take(tray: int) -> Any:
+    with open(tray, "rb", closefd=False) as file:
+        file.seek(0)
+        return pickle.load(file)
 
 
 def start_worker(work: Callable[[Any], Any]) -> None:
@@ -118,5 +125,5 @@ def end_with_parent() -> None:
         os._exit(1)
 
 
-def do_job(job: object) -> Any:
-    return work_of_this_worker(job)
+def do_job(tray: int) -> int:
+    return put(work_of_this_worker(take(tray)), tray)

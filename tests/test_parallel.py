@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from spamnb.parallel import in_workers
+
 
 def ignore_children():
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
@@ -27,19 +29,15 @@ def test_workers_under_an_odd_parent(sample, many, setup):
 
 HALF_A_RESULT = """
 import os, signal
-from multiprocessing.connection import Connection
 from spamnb.errors import TryAgainError
 from spamnb.parallel import in_workers
 
-def send_half(self, data):
-    os.write(self.fileno(), (999).to_bytes(4) + b"x")
-    os.kill(os.getpid(), signal.SIGKILL)
-
-def work(job):
-    Connection._send_bytes = send_half
+class Deadly:
+    def __reduce__(self):
+        os.kill(os.getpid(), signal.SIGKILL)
 
 try:
-    list(in_workers(work, [1]))
+    list(in_workers(lambda job: [bytes(1 << 20), Deadly()], range(20)))
 except TryAgainError as error:
     print(error)
 """
@@ -48,3 +46,8 @@ except TryAgainError as error:
 def test_a_worker_that_dies_halfway_through_a_result():
     done = subprocess.run([sys.executable, "-c", HALF_A_RESULT], capture_output=True, timeout=60)
     assert (done.returncode, done.stdout[:13]) == (0, b"a worker died")
+
+
+def test_results_of_any_size_come_back_in_order():
+    sizes = [(number * 7919) % 300_000 for number in range(60)]
+    assert list(in_workers(lambda job: job * 2, map(bytes, sizes))) == [bytes(2 * n) for n in sizes]
