@@ -28,6 +28,7 @@ from spamnb.store.model_file import Model, model_header, pack_settings, unpack_s
 from spamnb.store.paths import create_store_file, has_store, store_path
 from spamnb.zstd import ZstdError
 
+CACHE_KIBIBYTES = 8192  # holds the index of a lifetime's identities
 PATIENCE_SECONDS = 3600.0
 BRIEF_SECONDS = 0.3  # for a deferred lesson, whose learner Sieve kills after ten seconds
 # SQLite cannot be interrupted while it waits, so it waits only this long at a time.
@@ -40,7 +41,7 @@ class Store:
         self.connection, self.model, self.header = connection, model, header
         self.execute, self.execute_many = connection.execute, connection.executemany
         self.has_tables_in_memory = False
-        connection.execute("PRAGMA page_size = 16384")
+        connection.execute("PRAGMA page_size = 65536")  # smaller ones leave more room unused
         connection.execute("PRAGMA secure_delete = ON")  # a forgotten mail leaves no text
 
     def reading(self, patience: float = PATIENCE_SECONDS) -> AbstractContextManager[None]:
@@ -63,6 +64,7 @@ class Store:
                         self.execute("COMMIT")
                         self.has_tables_in_memory = False
                     self.wait_for_turn(writes, patience)
+                    self.execute(f"PRAGMA cache_size = -{CACHE_KIBIBYTES}")  # it needs the lock
                     is_upgraded = self.upgrade(in_memory=not writes)
                     yield
                     if commits:
