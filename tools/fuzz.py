@@ -105,7 +105,7 @@ def read_mail(data: bytes) -> None:
     mail = identify(parse(sections), sections, wrappers=3).mail
     PartReader(sections).attached_mails()
     arrival_of(mail)
-    words = Words([unpack_mail(pack_mail(mail)[0]), mail], plain=False)
+    words = Words([unpack_mail(pack_mail(mail)), mail], plain=False)
     spellings_of(words, words.tokens.hashes[:100])
 
 

@@ -18,7 +18,8 @@ from spamnb.sources.roles import ALL, JUNK
 from spamnb.store import history, lessons
 from spamnb.store.database import Store
 from spamnb.store.lessons import ACCOUNT, MOVED, UNSEEN
-from spamnb.training.gathering import Learner, prepare
+from spamnb.training.gathering import Learner
+from spamnb.training.preparing import prepare
 from spamnb.training.settling import KEPT_AS_TAUGHT, KEPT_OUT, Kept, Lesson, Report
 
 BEFORE_ANY_TURN = -1  # what the user teaches directly in the same run holds
@@ -80,9 +81,8 @@ class AccountLessons:
     def read(self, look: Look, copies: Iterable[Copy]) -> None:
         plain = self.learner.settings.plain
         by_folder = sorted(copies, key=lambda copy: copy.folder)
-        for read, (prepared, data) in read_copies(look, by_folder, lambda _, m: prepare(m, plain)):
-            kept = self.learner.keep(prepared, data)
-            self.texts.update(zip(read, (own.text for own in kept), strict=True))
+        for read, prepared in read_copies(look, by_folder, lambda _, own: prepare(own, plain)):
+            self.texts.update(zip(read, self.learner.keep(prepared), strict=True))
 
     @property
     def is_at_limit(self) -> bool:

@@ -19,15 +19,12 @@ def compress(data: bytes) -> bytes:
     return COMPRESSOR.compress(data, COMPRESSOR.FLUSH_FRAME)
 
 
-def pack_mail(mail: Mail) -> tuple[bytes, int]:
-    """The record, and the size of its headers.
-
-    It has the version, the headers, and each part's type, name, text and whether it is shown.
-    """
+def pack_mail(mail: Mail) -> bytes:
+    """The version, the headers, and each part's type, name, text and whether it is shown."""
     pieces = [VERSION_2, encode(mail.head)]
     for media_type, file_name, text, is_shown in mail.parts:
         pieces += [encode(media_type), encode(file_name), encode(text), b"1" * is_shown]
-    return compress(SEPARATOR.join(pieces)), len(mail.head)
+    return compress(SEPARATOR.join(pieces))
 
 
 def unpack_mail(record: bytes, source: str = "") -> Mail:

@@ -5,45 +5,31 @@ holds only a few numbers for each message.
 """
 
 import os
-import re
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import NamedTuple, Self
+from itertools import accumulate
+from operator import add
+from typing import Self
 from zlib import crc32
 
 from spamnb.bayes.settings import NewSettings, Settings
-from spamnb.charsets import encode
 from spamnb.errors import UsageError
 from spamnb.message import Message
 from spamnb.parallel import batches, in_parallel
 from spamnb.sources import maildir
 from spamnb.store.database import Store, open_store
 from spamnb.store.lessons import DIRECT
-from spamnb.store.records import pack_mail
-from spamnb.text.identity import arrival_of
-from spamnb.text.mime import Mail
-from spamnb.text.reading import Identified, all_identified
 from spamnb.training.labels import Labels
+from spamnb.training.preparing import Prepared, identify, prepare_labelled
 from spamnb.training.settling import Kept, Lesson, Report, one_for_each
-from spamnb.training.token_cache import packed_tokens
 
 BYTES_IN_MEMORY = 4 << 20
-IN_BRACKETS = re.compile(r"<([^<>]*)>")
 
 # Something else that a run writes in its transaction, given the run's number and its report.
 OtherWrite = Callable[[Store, int, Report], None]
-
-
-class Prepared(NamedTuple):
-    """What a worker makes of one message."""
-
-    identity: bytes
-    former: tuple[bytes, ...]  # the identities that it had in a store of format 1
-    is_forwarding: bool
-    text: Kept  # its place is within the batch
 
 
 def ignore(_: object) -> None:
@@ -108,14 +94,18 @@ class Learner:
     def read(self, messages: Iterable[Message], is_correction: bool = False) -> list[Lesson]:
         lessons = []
         work = partial(prepare_labelled, plain=self.settings.plain)
-        for sources, labels, prepared, data in in_parallel(work, batches(messages)):
-            for source, given, own in zip(sources, labels, self.keep(prepared, data), strict=True):
-                if self.is_too_old(own.text.arrived):
+        for sources, labels, prepared in in_parallel(work, batches(messages)):
+            columns = sources, labels, prepared.identities, prepared.are_forwarding
+            for text, source, given, identity, is_forwarding in zip(
+                self.keep(prepared), *columns, strict=True
+            ):
+                if self.is_too_old(text.arrived):
                     self.tally["too old"] += 1
                     continue
                 label = self.labels[given]
-                lessons.append(self.lesson(own.identity, label, source, own.text, is_correction))
-                self.forwarding[label] += own.is_forwarding
+                lessons.append(self.lesson(identity, label, source, text, is_correction))
+                if is_forwarding:
+                    self.forwarding[label] += 1
         return lessons
 
     def read_to_forget(self, messages: Iterable[Message]) -> list[Lesson]:
@@ -145,20 +135,20 @@ class Learner:
             identity, label, source, text, DIRECT, is_correction, folder, self.turn, lay_in
         )
 
-    def keep(self, prepared: Sequence[Prepared], data: bytes) -> list[Prepared]:
-        """Put a batch's texts aside. The result has their places in the temporary file."""
+    def keep(self, prepared: Prepared) -> list[Kept]:
+        """Put a batch's texts aside, in the temporary file."""
         if self.settings.reads_features:
             raise UsageError(
                 f"a {self.settings.kind} model learns from tables of features, not from mail;"
                 " choose another model with -m"
             )
         start = self.texts.seek(0, os.SEEK_END)
-        self.texts.write(data)
-        self.progress(len(prepared))
-        for own in prepared:
-            if own.former:
-                self.formers |= dict.fromkeys(own.former, own.identity)
-        return [own._replace(text=own.text._replace(at=start + own.text.at)) for own in prepared]
+        self.texts.write(prepared.data)
+        self.progress(len(prepared.identities))
+        self.formers |= prepared.formers
+        sizes = prepared.record_sizes, prepared.tokens_sizes
+        places = accumulate(map(add, *sizes), initial=start)
+        return list(map(Kept, places, *sizes, prepared.ranks, prepared.arrivals, prepared.senders))
 
     def record_of(self, text: Kept) -> bytes:
         self.texts.seek(text.at)
@@ -194,38 +184,3 @@ def place_at(path: str) -> tuple[str, int]:
     """The Maildir that a folder of files belongs to, if any; and a checksum for `lay_in`."""
     folder = maildir.owning(path) or ""
     return folder, crc32(os.fsencode(folder or os.path.realpath(path))) + 1
-
-
-def prepare_labelled(
-    batch: Sequence[Message], plain: bool
-) -> tuple[list[str], list[str], list[Prepared], bytes]:
-    """The sources and the labels, and then what `prepare` gives."""
-    prepared, data = prepare(all_identified(batch, unwrap=True), plain)
-    return [own.source for own in batch], [own.label or "" for own in batch], prepared, data
-
-
-def prepare(mails: Sequence[Identified], plain: bool) -> tuple[list[Prepared], bytes]:
-    """Each mail's numbers; and all of their records and tokens, one after the other."""
-    pieces: list[bytes] = []
-    prepared, at = [], 0
-    for own, tokens in zip(mails, packed_tokens([own.mail for own in mails], plain), strict=True):
-        record, header_size = pack_mail(own.mail)
-        # The copy with the fewest added headers ranks first. The checksum only breaks a tie.
-        rank = header_size << 32 | crc32(record)
-        text = Kept(at, len(record), len(tokens), rank, arrival_of(own.mail), sender_of(own.mail))
-        prepared.append(Prepared(own.identity, own.former, own.mail.is_forwarding, text))
-        pieces += record, tokens
-        at += len(record) + len(tokens)
-    return prepared, b"".join(pieces)
-
-
-def identify(batch: Sequence[Message]) -> list[tuple[str, bytes, tuple[bytes, ...]]]:
-    """Each message's source, identity and former identities."""
-    found = all_identified(batch, unwrap=True)
-    return [(m.source, own.identity, own.former) for m, own in zip(batch, found, strict=True)]
-
-
-def sender_of(mail: Mail) -> int:
-    """A number for the mailing list that the mail came through, or else for its From address."""
-    named = (mail.header("list-id") or mail.header("from"))[-300:].lower()
-    return crc32(encode([named, *IN_BRACKETS.findall(named)][-1]))

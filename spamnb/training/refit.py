@@ -19,7 +19,7 @@ from spamnb.text.tokens import TOKENIZER_VERSION
 from spamnb.training import token_cache
 from spamnb.training.base import open_base
 from spamnb.training.choosing import Examples, are_too_many, chosen, stored_examples, with_base
-from spamnb.training.gathering import sender_of
+from spamnb.training.preparing import sender_of
 from spamnb.training.top_tokens import top_tokens
 
 # Completes a model that so far has only its settings, from the store and the base's store.

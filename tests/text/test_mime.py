@@ -118,7 +118,7 @@ def test_text_after_a_large_attachment():
     )
     message = mail(body, headers=MIXED)
     assert {"needle", "part:application/pdf", "attachment:résumé"} <= tokens(message)
-    assert len(pack_mail(mail_of(message))[0]) < 500
+    assert len(pack_mail(mail_of(message))) < 500
 
 
 def test_both_ends_of_an_overlong_part_are_read():

@@ -92,7 +92,7 @@ def test_binary_data_gives_no_words(kind, content):
 
 def test_a_record_holds_the_whole_mail():
     found = mail_of(whole(several("alternative", PROSE, NEEDLE)))
-    assert unpack_mail(pack_mail(found)[0]) == found
+    assert unpack_mail(pack_mail(found)) == found
 
 
 def test_a_record_of_version_1():
