@@ -79,13 +79,27 @@ def body_checksum(packed: bytes) -> int:
 
 def in_order(keys: Hashes, repeats: bool) -> Hashes:
     keys.sort()
-    return keys if repeats else keys[opens_run(keys)]
+    return keys if repeats else keys.compress(opens_run(keys))
 
 
 def opens_run(values: Hashes | Indices) -> Mask:
     opens = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=opens[1:])
     return opens
+
+
+def places_among(known: Hashes, wanted: Hashes) -> Indices:
+    """Where each wanted value is, if it is known at all. `known` is sorted.
+
+    This is a binary search for all of them at once. It takes half the time of `searchsorted`,
+    which waits for memory at each step of each value.
+    """
+    places = np.zeros(len(wanted), np.intp)
+    size = len(known)
+    while half := size // 2:
+        places += (known[half:].take(places) <= wanted) * half
+        size -= half
+    return places
 
 
 class SplitKeys(NamedTuple):

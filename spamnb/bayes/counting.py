@@ -19,7 +19,7 @@ from spamnb.bayes.index import Block, Index
 from spamnb.bayes.token_model import damping, sizes
 from spamnb.bayes.variants import Variant
 
-ORDINARY_SIZE, SHARPNESS = 2.0, 0.75
+ORDINARY_SIZE = 2.0
 MARKUP_EMPHASIS = 3.0
 ORDINARY_RARITY = 0.05
 
@@ -49,7 +49,8 @@ def emphasis(size: Floats, group: int) -> Floats:
 
     A mail has hundreds of words, and only a dozen tokens for how it was made, so those count more.
     """
-    factors: Floats = (size / ORDINARY_SIZE) ** SHARPNESS
+    root = np.sqrt(size / ORDINARY_SIZE)
+    factors: Floats = root * np.sqrt(root)  # the power 0.75, in a fraction of the time
     return factors * MARKUP_EMPHASIS if group == MARKUP else factors
 
 

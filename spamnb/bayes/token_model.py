@@ -23,6 +23,7 @@ from spamnb.arrays import (
     Tokens,
     in_order,
     opens_run,
+    places_among,
     split_keys,
 )
 
@@ -89,7 +90,7 @@ class TokenModel(NamedTuple):
         hashes, runs, messages = split_keys(in_order(tokens.keys(), self.counts_repeats))
         rows, weights = np.full(len(hashes), -1), np.zeros((len(hashes), self.weights.shape[1]))
         if len(self.hashes):
-            nearest = self.hashes[:-1].searchsorted(hashes)
+            nearest = places_among(self.hashes, hashes)
             is_known = self.hashes.take(nearest) == hashes
             np.copyto(rows, nearest, where=is_known)
             np.multiply(self.weights.take(nearest, axis=0), is_known[:, None], out=weights)

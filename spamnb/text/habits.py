@@ -9,14 +9,12 @@ import string
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamnb.text.headers import RECEIVED
 from spamnb.text.mime import HTML, Mail
-from spamnb.text.relays import names_of_first_host
+from spamnb.text.relays import form_of_first_step, names_of_first_host
 from spamnb.text.sender import domain_in
 
 MAX_READ = 100
 AS_A_OR_9 = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 52 + b"9" * 10)
-RELAY_WORD = re.compile(r"[^\0-,/:-@[-^`{-~]+")  # all but white space and most punctuation
 # Full-width punctuation and the no-break space hold a word together, and are shown as usual.
 IN_ONE_WORD = {ord(mark): ord(mark) + 0xFEE0 for mark in string.punctuation} | {ord(" "): 0xA0}
 SHORT_NAMES = {name: name for name in ("from", "to", "date")} | {
@@ -42,7 +40,7 @@ class Habits(NamedTuple):
 
 def habits_of(mail: Mail) -> Habits:
     get = mail.named.get
-    sender, steps = get("from", "")[:MAX_READ], RECEIVED.findall(mail.head)
+    sender = get("from", "")[:MAX_READ]
     html_size = sum([len(part.text) for part in mail.parts if part.media_type == HTML])
     return Habits(
         order_of(tuple(mail.named)),
@@ -50,8 +48,8 @@ def habits_of(mail: Mail) -> Habits:
         address_form(get("to", "")[:MAX_READ]),
         date_form(get("date", "")[:MAX_READ].encode("ascii", "ignore").translate(AS_A_OR_9)),
         name_against_address(sender),
-        relay_form(steps[-1]) if steps else "",
-        in_one_word(names_of_first_host(steps, domain_in(sender))),
+        in_one_word(form_of_first_step(mail.head)),
+        in_one_word(names_of_first_host(mail.head, domain_in(sender))),
         size_range(html_size.bit_length()),
     )
 
@@ -77,11 +75,6 @@ def address_form(addresses: str) -> str:
 def date_form(in_as_and_9s: bytes) -> str:
     """As in `a, 9 a 9 9:9:9 +9`. Dates differ from mail to mail, but not in a's and 9's."""
     return in_one_word(re.sub(r"([a9])\1+", r"\1", in_as_and_9s.decode().strip()))
-
-
-def relay_form(step: str) -> str:
-    """As in `x x (x [x]) x x (x) x`."""
-    return in_one_word(" ".join(RELAY_WORD.sub("x", step[: 2 * MAX_READ]).split())[:24].rstrip())
 
 
 @lru_cache(4096)

@@ -40,7 +40,7 @@ def read_head(block: bytes, limit: int = MAX_HEADER_CHARACTERS) -> str:
     if len(head) > min(limit, MAX_FIELD_CHARACTERS):
         fields = re.split(r"\n(?![ \t])", head, maxsplit=limit // 2)
         head = "\n".join([field[:MAX_FIELD_CHARACTERS] for field in fields])[:limit]
-    return decode_words(head) if "=?" in head else head
+    return decode_words(head) if "?" in head and "=?" in head else head  # one is quicker to find
 
 
 def named_in(head: str) -> dict[str, str]:

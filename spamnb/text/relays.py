@@ -5,19 +5,39 @@ learned from a folder than when it is judged on its way in.
 """
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
+from spamnb.text.headers import RECEIVED
 from spamnb.text.sender import MAX_STEPS_READ, addresses_in, is_private, registered_domain
 
 MAX_READ = 200
+FORM_WORDS, FORM_CHARACTERS = 12, 24
+WORD = re.compile(r"[^\0-,/:-@[-^`{-~]+")  # all but white space and most punctuation
 # from GREETING (NAME [ADDRESS]): what a host called itself, and what its address is known as.
-GREETING_AND_NAME = r"\s*from\s+(\S+)\s+\((?:\S+@)?([\w.-]*)"
+GREETING_AND_NAME = re.compile(r"\s*from\s+(\S+)\s+\((?:[^\s@]++@)?([\w.-]*)")
 
 
-def names_of_first_host(steps: list[str], domain: str) -> str:
+def steps_from_sender(head: str) -> Iterator[str]:
+    """The start of each Received header, from the bottom up."""
+    at = len(head)
+    for _ in range(MAX_STEPS_READ):
+        if (at := head.rfind("\nReceived:", 0, at)) < 0:
+            return
+        if step := RECEIVED.match(head, at, at + MAX_READ):
+            yield step[1]
+
+
+def form_of_first_step(head: str) -> str:
+    """As in `x x (x [x]) x x (x) x`."""
+    form = WORD.sub("x", next(steps_from_sender(head), ""), FORM_WORDS)
+    return " ".join(form.split(None, FORM_WORDS))[:FORM_CHARACTERS].rstrip()
+
+
+def names_of_first_host(head: str, domain: str) -> str:
     """Whether the first public host is who it says, and belongs to From's domain."""
-    for step in steps[: -MAX_STEPS_READ - 1 : -1]:
-        if names := names_of_host(step[:MAX_READ].partition("by ")[0], domain):
+    for step in steps_from_sender(head):
+        if names := names_of_host(step.partition("by ")[0], domain):
             return names
     return "none"
 
@@ -27,7 +47,7 @@ def names_of_host(origin: str, domain: str) -> str:
     """Empty for a private one. `origin` is the part of a Received header before "by"."""
     if all(map(is_private, addresses_in(origin))):
         return ""
-    if not (found := re.match(GREETING_AND_NAME, origin)):
+    if not (found := GREETING_AND_NAME.match(origin)):
         return "not given"
     greeting, name = map(registered_domain, found.groups())
     owner = "the sender's" if name == domain else "another's" if "." in name else "nameless"

@@ -12,11 +12,13 @@ from functools import lru_cache
 from spamnb.text.headers import RECEIVED
 from spamnb.text.mime import Mail
 
-# Compiled on first use.
-SIGNER = r"=(?<=[\s;.]d=)([\w.-]{1,250})"  # in DKIM-Signature or Authentication-Results
-ADDRESS = r"[\[(](?:IPv6:)?(?:::ffff:)?(\d{1,3}(?:\.\d{1,3}){3}|[\da-fA-F]{0,4}:[\da-fA-F:]+)[\])]"
-PRIVATE_ADDRESS = r"127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|::1$|f[cde]..:"
-AUTHENTICATED = r"with (?:E|UTF8)SMTPS?A\b"  # RFC 3848
+SIGNER = re.compile(r"=(?<=[\s;.]d=)([\w.-]{1,250})")  # in DKIM-Signature or Authentication-Results
+ADDRESS = re.compile(
+    r"[\[(](?:IPv6:)?(?:::ffff:)?(\d{1,3}(?:\.\d{1,3}){3}|[\da-fA-F]{0,4}:[\da-fA-F:]+)[\])]"
+)
+PRIVATE_ADDRESS = re.compile(r"127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|::1$|f[cde]..:")
+AUTHENTICATED = re.compile(r"with (?:E|UTF8)SMTPS?A\b")  # RFC 3848
+HOST = re.compile(r"[\w.-]*")
 MAX_STEPS_READ = 20
 
 
@@ -36,24 +38,24 @@ def is_from_borne_out(mail: Mail) -> bool:
 def is_signed_by(domain: str, head: str) -> bool:
     if "dkim=" in head and "dkim=pass" not in head:
         return False
-    return domain in map(registered_domain, re.findall(SIGNER, head))
+    return domain in map(registered_domain, SIGNER.findall(head))
 
 
 def is_from_within(head: str) -> bool:
     """Whether the first step that came from a public address, if any did, was a user's login."""
     for step in RECEIVED.findall(head)[:MAX_STEPS_READ]:
         if not all(map(is_private, addresses_in(step))):
-            return bool(re.search(AUTHENTICATED, step))
+            return bool(AUTHENTICATED.search(step))
     return True
 
 
 def addresses_in(step: str) -> list[str]:
     """The IP addresses in a Received header."""
-    return re.findall(ADDRESS, step[:1000])
+    return ADDRESS.findall(step[:1000])
 
 
 def is_private(address: str) -> bool:
-    return bool(re.match(PRIVATE_ADDRESS, address))
+    return bool(PRIVATE_ADDRESS.match(address))
 
 
 def domain_in(value: str) -> str:
@@ -65,6 +67,6 @@ def domain_in(value: str) -> str:
 @lru_cache(4096)
 def registered_domain(host: str) -> str:
     """Both mail.example.com and example.com give the latter, and example.co.uk stays whole."""
-    labels = re.findall(r"[\w.-]*", host.lower())[0].split(".")
+    labels = HOST.findall(host.lower())[0].split(".")
     is_under_country = len(labels) > 2 and len(labels[-1]) == 2 and len(labels[-2]) <= 3
     return ".".join(labels[-3 if is_under_country else -2 :])

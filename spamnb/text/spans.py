@@ -75,7 +75,6 @@ class Spans:
 
     def words(self) -> tuple[Indices, Indices]:
         """Where each word of the text starts and ends."""
-        is_edge = np.append(False, self.classes[1:] != self.classes[:-1])
-        is_in_word = self.classes != 0
-        is_after_word = np.append(False, is_in_word[:-1])
-        return np.flatnonzero(is_edge & is_in_word), np.flatnonzero(is_edge & is_after_word)
+        edges = np.flatnonzero(self.classes[1:] != self.classes[:-1]) + 1
+        opening = np.flatnonzero(self.classes.take(edges) != 0)
+        return edges.take(opening), edges.take(opening + 1)

@@ -22,7 +22,8 @@ Inherited = tuple[Color, Color, bool]  # an element's colour and ground, and whe
 
 def may_hide_padding(tree: LexborHTMLParser, sheet: str, budget: Budget) -> bool:
     assert tree.root
-    nodes = list(tree.root.traverse(include_text=True, skip_empty=True))
+    everything = tree.root.traverse(include_text=True, skip_empty=True)
+    nodes = [node for node in everything if node.is_text_node]
     texts = [*texts_at(FROM_START, iter(nodes)), *texts_at(FROM_END, reversed(nodes))]
     fitted = fitted_by_suspicious_rules(tree, sheet, budget) if sheet and texts else []
     ruled = {node.mem_id: look for node, look in fitted}
@@ -35,8 +36,7 @@ def texts_at(places: tuple[int, ...], nodes: Iterator[LexborNode]) -> Iterator[L
     size, last = 0, None
     for place in places:
         while size <= place and (node := next(nodes, None)):
-            if node.is_text_node:
-                size, last = size + len((node.text_content or "").strip(FILLER)), node
+            size, last = size + len((node.text_content or "").strip(FILLER)), node
         if last:
             yield last
 
@@ -44,19 +44,19 @@ def texts_at(places: tuple[int, ...], nodes: Iterator[LexborNode]) -> Iterator[L
 def may_be_hidden(text: LexborNode, ruled: dict[int, Look], checked: dict[int, Inherited]) -> bool:
     """`ruled` is what suspicious rules do to elements. Those in `checked` are not read again."""
     unchecked, node = [], text.parent
-    while node and node.is_element_node and node.mem_id not in checked:
-        unchecked.append(node)
+    while node and (key := node.mem_id) not in checked:
+        if (attributes := node.attributes) or key in ruled:  # half of all elements set nothing
+            unchecked.append((key, attributes))
         node = node.parent
-    color, ground, is_tiny = checked.get(node.mem_id if node else 0, (BLACK, WHITE, False))
-    for node in reversed(unchecked):
-        attributes = node.attributes
+    color, ground, is_tiny = checked[key] if node else (BLACK, WHITE, False)
+    for key, attributes in reversed(unchecked):
         style = attributes.get("style") or ""
         is_tiny = is_tiny and not ("font-size" in style or "size" in attributes)
         if value := attributes.get("color") or attributes.get("text"):
             color = color_of(value[:30].lower())
         if value := attributes.get("bgcolor"):
             ground = color_of(value[:30].lower())
-        looks = [ruled[node.mem_id]] if node.mem_id in ruled else []
+        looks = [ruled[key]] if key in ruled else []
         own = summary_of(style) if style else None
         if own and own.may_hide:
             looks.append(look_of(what_matters(style)))
@@ -68,5 +68,5 @@ def may_be_hidden(text: LexborNode, ruled: dict[int, Look], checked: dict[int, I
             color, is_tiny = look.color or color, look.is_tiny or is_tiny
         if own:
             color, ground = own.color or color, own.ground or ground
-        checked[node.mem_id] = color, ground, is_tiny
+        checked[key] = color, ground, is_tiny
     return is_tiny or blends(color, ground)
