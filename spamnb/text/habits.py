@@ -9,6 +9,7 @@ import string
 from functools import lru_cache
 from typing import NamedTuple
 
+from spamnb.charsets import encode
 from spamnb.text.mime import HTML, Mail
 from spamnb.text.relays import form_of_first_step, names_of_first_host
 from spamnb.text.sender import domain_in
@@ -56,7 +57,7 @@ def habits_of(mail: Mail) -> Habits:
 
 @lru_cache(1024)
 def in_one_word(text: str) -> str:
-    return text.translate(IN_ONE_WORD)
+    return encode(text).decode().translate(IN_ONE_WORD)  # with no lone surrogate
 
 
 @lru_cache(1024)

@@ -12,8 +12,8 @@ from spamnb.text.headers import RECEIVED
 from spamnb.text.sender import MAX_STEPS_READ, addresses_in, is_private, registered_domain
 
 MAX_READ = 200
-FORM_WORDS, FORM_CHARACTERS = 12, 24
-WORD = re.compile(r"[^\0-,/:-@[-^`{-~]+")  # all but white space and most punctuation
+FORM_WORDS, FORM_CHARACTERS = 12, 28
+OTHER_WORD = re.compile(r"(?<![\w.-])(?!(?:from|by|with|for|via|id)\s)[\w.-]+")
 # from GREETING (NAME [ADDRESS]): what a host called itself, and what its address is known as.
 GREETING_AND_NAME = re.compile(r"\s*from\s+(\S+)\s+\((?:[^\s@]++@)?([\w.-]*)")
 
@@ -29,8 +29,8 @@ def steps_from_sender(head: str) -> Iterator[str]:
 
 
 def form_of_first_step(head: str) -> str:
-    """As in `x x (x [x]) x x (x) x`."""
-    form = WORD.sub("x", next(steps_from_sender(head), ""), FORM_WORDS)
+    """As in `from x (x [x]) by x with x`."""
+    form = OTHER_WORD.sub("x", next(steps_from_sender(head), ""), FORM_WORDS)
     return " ".join(form.split(None, FORM_WORDS))[:FORM_CHARACTERS].rstrip()
 
 

@@ -53,7 +53,7 @@ def test_habits_are_shown_in_words():
         "to form:x@x",
         "date form:a, 9 a 9 9:9:9 +9",
         "sender name:like the domain",
-        "first relay form:x x (x [x]) x x x x; x",
+        "first relay form:from x (x [x]) by x with x;",
         "first host:the sender's, true greeting",
         "html size:16 to 31 characters",
     } <= tokens(f"{headers}<p>New this week</p>".encode())
