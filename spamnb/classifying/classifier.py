@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from spamnb.arrays import Floats, Tokens
 from spamnb.bayes.settings import NewSettings
 from spamnb.bayes.verdicts import Judge, Result
-from spamnb.classifying.explanation import Explanation, explain_words, no_reasons
+from spamnb.classifying.explanation import Explanation, Render, explain_words, no_reasons
 from spamnb.errors import UsageError
 from spamnb.message import Message
 from spamnb.parallel import batches, in_parallel
@@ -16,6 +16,7 @@ from spamnb.text.mime import Mail
 from spamnb.text.reading import mails_of, words_of
 
 SHOWN_CHARACTERS = 200
+EXPLAINED_AT_ONCE = 64
 
 
 class Classifier:
@@ -83,16 +84,28 @@ class Classifier:
     def explain(self, message: bytes | str, source: str = "") -> Explanation:
         return next(self.explain_batch([Message(source, message)]))
 
-    def explain_batch(self, batch: Sequence[Message]) -> Iterator[Explanation]:
-        return self.explain_mails(mails_of(batch))
+    def explain_all(
+        self, messages: Iterable[Message], render: Render, top: int | None
+    ) -> Iterator[str]:
+        """Each batch as text. The workers render it, since that is much of the work."""
 
-    def explain_mails(self, mails: Sequence[Mail]) -> Iterator[Explanation]:
+        def work(batch: list[Message]) -> str:
+            return "".join(map(render, self.explain_batch(batch, top)))
+
+        return in_parallel(work, batches(messages, EXPLAINED_AT_ONCE))
+
+    def explain_batch(
+        self, batch: Sequence[Message], top: int | None = None
+    ) -> Iterator[Explanation]:
+        return self.explain_mails(mails_of(batch), top)
+
+    def explain_mails(self, mails: Sequence[Mail], top: int | None = None) -> Iterator[Explanation]:
         words = words_of(mails, self.model.settings.plain)
         log_odds = self.log_odds(words.tokens)
         results = self.results(mails, log_odds)
         if not self.judge.can_tell:
             return map(no_reasons, results)
-        return explain_words(self.model.scorer, self.judge, words, results, log_odds)
+        return explain_words(self.model.scorer, self.judge, words, results, log_odds, top)
 
 
 def shown(mail: Mail, header: str) -> str | None:

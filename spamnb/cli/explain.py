@@ -2,12 +2,11 @@
 
 import json
 import sys
-from collections.abc import Callable
 
 import click
 
 from spamnb.classifying.classifier import Classifier
-from spamnb.classifying.explanation import Explanation
+from spamnb.classifying.explanation import Explanation, Render
 from spamnb.cli import options
 from spamnb.cli.output import Failures
 from spamnb.cli.results import as_dict
@@ -58,11 +57,12 @@ def explain(
     judging = Judging(classifier, model_path(model), reader, columns)
     for run in judging.runs(options.sources_among(sources, files_from)):
         with judging.reader.going_on():
-            sys.stdout.writelines(run.explained(json_line if as_json else viewer(top)))
+            texts = run.explained(json_line, None) if as_json else run.explained(viewer(top), top)
+            sys.stdout.writelines(texts)
     return failures.status
 
 
-def viewer(top: int) -> Callable[[Explanation], str]:
+def viewer(top: int) -> Render:
     from spamnb.cli.explanation_view import Viewer
 
     return Viewer(top)

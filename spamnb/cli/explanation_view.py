@@ -55,21 +55,20 @@ class Viewer:
             print_table(self.console, title, header, rows, slice(1))
 
     def show_sum(self, explanation: Explanation, shown: list[Evidence]) -> None:
-        tokens = explanation.tokens
+        parts, others = (
+            explanation.parts,
+            len(explanation.tokens) - len(shown) + explanation.unlisted,
+        )
         shown_sum = sum(token.log_odds for token in shown)
-        rest = sum(token.log_odds for token in tokens) - shown_sum
         odds = f"log odds of {explanation.toward} against {explanation.against}"
         sums = {
             "the tokens above": shown_sum,
-            f"{len(tokens) - len(shown):,} other tokens": rest,
+            f"{others:,} other tokens": sum(parts.values()) - shown_sum if others else 0,
             "bias": explanation.bias,
             odds: explanation.result.log_odds,
         }
         rows = [[f"{value:+.2f}", name] for name, value in sums.items()]
         print_table(self.console, "The sum", ["", ""], rows, slice(1))
-        parts: dict[str, float] = {}
-        for token in tokens:
-            parts[token.part] = parts.get(token.part, 0) + token.log_odds
         largest = max(map(abs, parts.values()), default=0)
         subtotals: list[list[Cell]] = [
             [f"{value:+.2f}", bar(abs(value), largest, TOWARD if value > 0 else AGAINST), name]

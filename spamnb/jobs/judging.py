@@ -1,7 +1,7 @@
 """`classify` and `explain`: from their sources, to runs of mail, tables and lines to judge.
 
 Each run has `column_names`, gives its `results` with the cells that go under those names, and
-gives its explanations, already rendered.
+gives its explanations, already rendered. They may leave out all but the `top` tokens each way.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 from spamnb.bayes.verdicts import Result
 from spamnb.classifying.classifier import Classifier
-from spamnb.classifying.explanation import Explanation
+from spamnb.classifying.explanation import Render
 from spamnb.errors import DataError, MissingError
 from spamnb.message import Message, is_id, is_imap
 from spamnb.parallel import batches, in_parallel
@@ -32,9 +32,6 @@ from spamnb.tables import ColumnChoice
 from spamnb.tables.sniffing import is_unnamed_table
 from spamnb.text.mime import Mail
 
-EXPLAINED_AT_ONCE = 32
-Render = Callable[[Explanation], str]
-
 
 class Judged(Protocol):
     @property
@@ -42,7 +39,7 @@ class Judged(Protocol):
 
     def results(self) -> Iterator[tuple[Result, Sequence[str]]]: ...
 
-    def explained(self, render: Render) -> Iterator[str]: ...
+    def explained(self, render: Render, top: int | None) -> Iterator[str]: ...
 
 
 class JudgedMail(NamedTuple):
@@ -53,13 +50,8 @@ class JudgedMail(NamedTuple):
     def results(self) -> Iterator[tuple[Result, Sequence[str]]]:
         return ((own, [own.source]) for own in self.classifier.classify_all(self.messages))
 
-    def explained(self, render: Render) -> Iterator[str]:
-        """Rendered in the workers, since that is most of the work."""
-
-        def work(batch: list[Message]) -> str:
-            return "".join(map(render, self.classifier.explain_batch(batch)))
-
-        return in_parallel(work, batches(self.messages, EXPLAINED_AT_ONCE))
+    def explained(self, render: Render, top: int | None) -> Iterator[str]:
+        return self.classifier.explain_all(self.messages, render, top)
 
 
 class JudgedLesson(NamedTuple):
@@ -72,8 +64,8 @@ class JudgedLesson(NamedTuple):
     def results(self) -> Iterator[tuple[Result, Sequence[str]]]:
         return ((own, [own.source]) for own in self.classifier.classify_mails([self.mail]))
 
-    def explained(self, render: Render) -> Iterator[str]:
-        return map(render, self.classifier.explain_mails([self.mail]))
+    def explained(self, render: Render, top: int | None) -> Iterator[str]:
+        return map(render, self.classifier.explain_mails([self.mail], top))
 
 
 class Judging(NamedTuple):

@@ -1,15 +1,14 @@
 """Classify and explain a table's rows: as texts, or with a model of features."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import repeat, tee
 from typing import NamedTuple
 
 from spamnb.arrays import Floats
 from spamnb.bayes.verdicts import Result
 from spamnb.classifying.classifier import Classifier
-from spamnb.classifying.explanation import Evidence, Explanation, no_reasons
+from spamnb.classifying.explanation import Evidence, Explanation, Render, no_reasons
 from spamnb.errors import DataError
-from spamnb.parallel import batches
 from spamnb.tables import ColumnChoice
 from spamnb.tables.columns import Columns
 from spamnb.tables.delimited import Block
@@ -49,16 +48,13 @@ class JudgedTable(NamedTuple):
         results = self.classifier.classify_all(message for message, _ in ahead)
         yield from zip(results, (row.cells for _, row in behind), strict=True)
 
-    def explained(self, render: Callable[[Explanation], str]) -> Iterator[str]:
-        return map(render, self.explanations())
-
-    def explanations(self) -> Iterator[Explanation]:
+    def explained(self, render: Render, top: int | None) -> Iterator[str]:
         if model := feature_model_of(self.classifier):
             for judged in self.judged_blocks(model):
-                yield from self.explain_features(model, judged)
+                yield from map(render, self.explain_features(model, judged))
             return
-        for messages in batches(message for message, _ in texts(self.table, self.choice)):
-            yield from self.classifier.explain_batch(messages)
+        messages = (message for message, _ in texts(self.table, self.choice))
+        yield from self.classifier.explain_all(messages, render, top)
 
     def judged_blocks(self, model: FeatureModel) -> Iterator[JudgedBlock]:
         table, judge = self.table, self.classifier.judge
@@ -98,7 +94,8 @@ class JudgedTable(NamedTuple):
             tokens.sort(key=lambda evidence: -abs(evidence.log_odds))
             bias = float(model.bias[toward] - model.bias[against])
             names = judge.names[toward], judge.names[against]
-            yield Explanation(judged.results[row], *names, bias, tokens)
+            parts = {"columns": sum(token.log_odds for token in tokens)}
+            yield Explanation(judged.results[row], *names, bias, tokens, parts)
 
 
 def feature_model_of(classifier: Classifier) -> FeatureModel | None:

@@ -132,6 +132,20 @@ def test_mail_cannot_drive_the_terminal(sample, tmp_path, command):
     assert re.sub(ours, "", shown).isprintable()
 
 
+@pytest.mark.parametrize("top", [0, 3])
+def test_explain_shows_the_strongest_of_the_tokens_that_json_lists(sample, top):
+    source = CORPORA / "try/disguised.eml"
+    tokens = sample.json("explain", source)["tokens"]
+    shown = [own for own in tokens if own["log_odds"] > 0][:top]
+    shown += [own for own in tokens if own["log_odds"] < 0][:top]
+    rest = sum(own["log_odds"] for own in tokens if own not in shown)
+    lines = sample("explain", "--top", top, source).out.splitlines()
+    rows = [line for line in lines if "spam and" in line]
+    assert len(rows) == len(shown) == 2 * top
+    assert all(f"  {own['token']}  " in row for own, row in zip(shown, rows, strict=True))
+    assert f"{rest:+.2f}  {len(tokens) - len(shown)} other tokens" in map(str.strip, lines)
+
+
 def test_explain_shades_the_text_on_a_terminal(sample):
     shown = on_a_terminal(sample.words("explain", CORPORA / "try/prize.eml"))
     assert re.search(r"\x1b\[30;48;[\d;]+m\w+", shown)
