@@ -24,13 +24,14 @@ LEAST_SLOPE = 1.0
 MAX_BIAS = 4.0  # below SURE, so that mail with no evidence is never spam
 SURE = float(np.log(99))  # the log odds of the default spam threshold
 LEAST_MISFILED, FIRST_MISFILED, MOST_MISFILED = 0.002, 0.02, 0.3  # shares of a label's messages
+LEAST_MISFILED_MESSAGES = 0.5  # if that is less than LEAST_MISFILED
 MOST_FLATTENED = 0.1
 SMALL_FOLDER = 50
 # Mail that is yet to come will surprise a small model. At this many of a label, log odds halve.
 FEW_MESSAGES = 14
 # The score that spam needs while few ham are known: see `careful_with_few_ham`.
 FEW_HAM = 60
-HAM_MARGIN_SHARE, SPAM_MARGIN_SHARE, MAX_CAREFUL_SCORE = 0.52, 0.72, 0.56
+HAM_MARGIN_SHARE, SPAM_MARGIN_SHARE, MAX_CAREFUL_SCORE = 0.54, 0.75, 0.62
 SCORE_PRECISION = 0.005
 LONGEST_STEP, SETTLED_STEP, MAX_STEPS = 2.0, 0.005, 60
 
@@ -135,8 +136,9 @@ def filing_chances(cases: Cases, truth: Floats, weights: Floats) -> Floats:
     misfiled = cases.copies @ (is_filed * (1 - truth))
     wrong = (found - np.diag(right)) * (1 - excused / np.maximum(misfiled, excused))[:, None]
     wrong /= np.maximum(wrong.sum(axis=0) + right, 1e-9)
-    # No folder is taken to be perfect, or its one strangest message would flatten the curve.
-    wrong = np.maximum(wrong, (1 - np.eye(len(wrong))) * LEAST_MISFILED / (len(wrong) - 1))
+    # No folder is taken to be perfect, or in a small one a single odd message flattens the curve.
+    least = np.minimum(LEAST_MISFILED, LEAST_MISFILED_MESSAGES / sizes) / (len(sizes) - 1)
+    wrong = np.maximum(wrong, least * (1 - np.eye(len(sizes))))
     wrong *= MOST_MISFILED / np.maximum(wrong.sum(axis=0), MOST_MISFILED)
     chances: Floats = wrong + np.diag(1 - wrong.sum(axis=0))
     return chances
