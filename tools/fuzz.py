@@ -32,8 +32,9 @@ from spamnb.tables.feature_rows import labelled_features
 from spamnb.tables.rows import labelled_texts
 from spamnb.tables.table import Table
 from spamnb.text.identity import arrival_of
-from spamnb.text.mime import PartReader, parse, sections_of
+from spamnb.text.mime import PartReader, parse
 from spamnb.text.reading import identify
+from spamnb.text.sections import sections_of
 from spamnb.text.spelling import spellings_of
 from spamnb.text.tokens import Words
 

@@ -10,7 +10,8 @@ import re
 
 from spamnb.charsets import decode_unguessed, decode_words, encode
 from spamnb.text.headers import RECEIVED, named_in, read_head, without_verdict
-from spamnb.text.mime import Mail, Sections, cut_in_sections
+from spamnb.text.mime import Mail
+from spamnb.text.sections import Sections, cut_in_sections
 
 IDENTITY_BYTES = 16
 # Less than is read, so that a CRLF copy, which is cut sooner, still has all of them.

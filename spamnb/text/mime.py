@@ -1,4 +1,4 @@
-"""Find a message's headers and the text of its parts.
+"""Walk a message's parts, and find the text of each.
 
 Spam is malformed on purpose, so nothing here raises: what cannot be read as declared is read
 as text. The standard library decodes; only the search for part edges is ours, since that is
@@ -9,10 +9,10 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamnb.charsets import CARRIAGE_RETURN, UTF16_MARKS, decode, encode
-from spamnb.message import FIELD, HEADER, MAX_MESSAGE_BYTES
-from spamnb.text.headers import MAX_HEADER_CHARACTERS, MESSAGE_END, PART_END, named_in, read_head
+from spamnb.charsets import decode
+from spamnb.text.headers import MAX_HEADER_CHARACTERS, PART_END, named_in, read_head
 from spamnb.text.packing import Packing, packing_of, unpacked, without_binary
+from spamnb.text.sections import ENVELOPE_LINES, Sections, header_at, with_plain_line_ends
 
 MAX_DEPTH = 110  # mail servers stop at 100
 MAX_PARTS = 5000  # that are not blank
@@ -23,17 +23,10 @@ MAX_PART_BYTES = 1 << 20
 MAX_TEXT_BYTES = 2 << 20
 LAST_BYTES = 1 << 16  # read as text when there are too many parts to reach them
 
-ENVELOPE_LINES = re.compile(rb"(?:>?From (?![ \t]*:).*\n){1,3}")
 AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]{0,200}(?:\n|\Z)")
 # The rest are compiled on first use.
 UNDECLARED_BOUNDARY = rb"\n--([!-~][ -~]{0,200})\n(?i:content-)"
 PADDING = rb"(?<!\s)\s{200,}|<!--[^<>]{2000,}-->"
-# Our header, and what delivery put above it.
-ADDED_ON_TOP = (
-    rb"(?:From [^:].*\n)?"
-    rb"((?:(?!(?i:from|to|date|subject|message-id|content-))[\t -~].*\n){0,99}?"
-    rb"X-Spamnb: [ -~]*)\r?\n"
-)
 
 PLAIN, HTML = "text/plain", "text/html"
 ENCLOSED = ("message/rfc822", "message/global", "message/news")
@@ -81,50 +74,9 @@ class Mail(NamedTuple):
         return any(part.media_type in ENCLOSED for part in self.parts)
 
 
-class Sections(NamedTuple):
-    """A message with LF line ends, cut where its headers end."""
-
-    header: bytes
-    data: bytes
-    body_start: int
-    as_stored: bytes | None = None  # the message before it was mended, if it had to be
-
-    @property
-    def body(self) -> memoryview:
-        return memoryview(self.data)[self.body_start :]
-
-
 class RawPart(NamedTuple):
     header: bytes
     content: bytes
-
-
-def sections_of(raw: bytes) -> Sections:
-    """--passthrough puts its header before anything, even a byte order mark or bare text."""
-    raw = raw[:MAX_MESSAGE_BYTES]
-    own = raw.find(b"X-Spamnb: ", 0, 2048) >= 0 and re.match(ADDED_ON_TOP, raw)
-    if not own or HEADER.match(raw, own.end()):
-        return cut_in_sections(raw)
-    header, data, body_start, _ = cut_in_sections(raw[own.end() :])
-    return Sections(own[1].replace(b"\r", b"") + b"\n" + header, data, body_start, raw)
-
-
-def cut_in_sections(raw: bytes) -> Sections:
-    data = with_plain_line_ends(raw)
-    start = envelope.end() if (envelope := ENVELOPE_LINES.match(data)) else 0
-    if not HEADER.match(data, start):
-        return Sections(b"", data, 0)
-    header, body_start = header_at(data, start, len(data), MESSAGE_END)
-    return Sections(header, data, body_start)
-
-
-def header_at(data: bytes, start: int, end: int, ending: re.Pattern[bytes]) -> tuple[bytes, int]:
-    """The headers at `start`, and where the body begins."""
-    stop = start
-    if FIELD.match(data, start, end):
-        stop = found.end() if (found := ending.search(data, start, end)) else end
-    header = data[start : min(stop, start + MAX_PART_BYTES)]
-    return header, stop + data.startswith(b"\n", stop, end)
 
 
 def parse(sections: Sections, source: str = "") -> Mail:
@@ -146,15 +98,6 @@ def parse_crudely(raw: bytes, source: str) -> Mail:
     header, _, body = text.partition("\n\n")
     head = "\n" + header[:MAX_HEADER_CHARACTERS]
     return Mail(head, named_in(head), [Part(PLAIN, "", body)], source)
-
-
-def with_plain_line_ends(data: bytes) -> bytes:
-    if data.startswith(UTF16_MARKS):
-        data = encode(decode(data))
-    data = data.removeprefix(b"\xef\xbb\xbf")
-    if CARRIAGE_RETURN in data:
-        data = data.replace(b"\r\n" if b"\n" in data else b"\r", b"\n")
-    return data.lstrip(b"\n")
 
 
 class PartReader:

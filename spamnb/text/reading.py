@@ -15,17 +15,9 @@ from spamnb.message import Message
 from spamnb.notes import note
 from spamnb.text.fields import visible_text
 from spamnb.text.identity import identities_of, identity_of_text
-from spamnb.text.mime import (
-    Mail,
-    Part,
-    PartReader,
-    Sections,
-    parse,
-    parse_all,
-    parse_crudely,
-    sections_of,
-)
+from spamnb.text.mime import Mail, Part, PartReader, parse, parse_all, parse_crudely
 from spamnb.text.pages import bare_text
+from spamnb.text.sections import Sections, sections_of
 from spamnb.text.tokens import Words
 from spamnb.text.wrappers import original_in
 

@@ -9,8 +9,9 @@ network: the sender cannot leave out the Received line that the user's own serve
 import re
 
 from spamnb.text.headers import RECEIVED, named_in, read_head
-from spamnb.text.mime import PLAIN, Mail, PartReader, Sections, sections_of
+from spamnb.text.mime import PLAIN, Mail, PartReader
 from spamnb.text.packing import packing_of
+from spamnb.text.sections import Sections, sections_of
 from spamnb.text.sender import addresses_in, is_private
 
 # Compiled on first use, since few mails get this far.
