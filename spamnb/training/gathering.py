@@ -1,4 +1,4 @@
-"""Step one: read a run's messages into lessons, without touching the store.
+"""Step one: read a run's messages into lessons, without holding the store.
 
 Workers parse and tokenize. The text and the tokens then wait in a temporary file, so memory
 holds only a few numbers for each message.
@@ -8,19 +8,19 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
-from itertools import accumulate
+from itertools import accumulate, chain, islice
 from operator import add
 from typing import Self
 from zlib import crc32
 
 from spamnb.bayes.settings import NewSettings, Settings
-from spamnb.errors import UsageError
+from spamnb.errors import TryAgainError, UsageError
 from spamnb.message import Message
 from spamnb.parallel import batches, in_parallel
 from spamnb.sources import maildir
-from spamnb.store.database import Store, open_store
+from spamnb.store.database import BRIEF_SECONDS, Store, open_store
 from spamnb.store.lessons import DIRECT
 from spamnb.training.labels import Labels
 from spamnb.training.preparing import Prepared, identify, prepare_labelled
@@ -50,8 +50,8 @@ class Learner:
     ) -> None:
         """The saved settings and labels serve to refuse a slip early. The write checks again."""
         self.model, self.note, self.progress = model, note, progress
-        self.saved, self.new = saved or Settings(), new
-        self.settings, self.labels = new.applied_to(self.saved), Labels(labels)
+        self.saved, self.new = saved, new  # without saved settings, the store is not consulted
+        self.settings, self.labels = new.applied_to(saved or Settings()), Labels(labels)
         self.lessons: list[Lesson] = []
         self.formers: dict[bytes, bytes] = {}  # from a mail's identity in format 1, to today's
         self.other_writes: list[OtherWrite] = []
@@ -61,8 +61,7 @@ class Learner:
         self.forwarding: Counter[str] = Counter()  # by label: the mails that forward another
         self.knows_accounts, self.doubted_before = False, 0
         self.command, self.is_routine, self.may_learn_nothing = "train", False, False
-        self.has_tokens, self.is_deferred = True, False
-        self.has_changed = False
+        self.is_deferred, self.has_changed = False, False
         self.place_at = cache(place_at)
         # Beside the store if possible, since /tmp may be small, or be memory.
         folder = os.path.dirname(model)
@@ -93,8 +92,11 @@ class Learner:
 
     def read(self, messages: Iterable[Message], is_correction: bool = False) -> list[Lesson]:
         lessons = []
-        work = partial(prepare_labelled, plain=self.settings.plain)
-        for sources, labels, prepared in in_parallel(work, batches(messages)):
+        jobs = batches(messages)
+        first = list(islice(jobs, 2))
+        known = self.known_identities() if self.saved and len(first) > 1 else set()
+        work = partial(prepare_labelled, plain=self.settings.plain, known=known)
+        for sources, labels, prepared in in_parallel(work, chain(first, jobs)):
             columns = sources, labels, prepared.identities, prepared.are_forwarding
             for text, source, given, identity, is_forwarding in zip(
                 self.keep(prepared), *columns, strict=True
@@ -107,6 +109,12 @@ class Learner:
                 if is_forwarding:
                     self.forwarding[label] += 1
         return lessons
+
+    def known_identities(self) -> set[bytes]:
+        """Those in the store. Knowing them only saves work, so it is not worth a wait."""
+        with suppress(TryAgainError), open_store(self.model) as store, store.reading(BRIEF_SECONDS):
+            return {identity for (identity,) in store.execute("SELECT identity FROM lessons")}
+        return set()
 
     def read_to_forget(self, messages: Iterable[Message]) -> list[Lesson]:
         lessons = []

@@ -1,7 +1,7 @@
 """What a worker makes of a batch of messages, so that they can be stored."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 from zlib import crc32
 
@@ -31,16 +31,19 @@ class Prepared(NamedTuple):
 
 
 def prepare_labelled(
-    batch: Sequence[Message], plain: bool
+    batch: Sequence[Message], plain: bool, known: Container[bytes]
 ) -> tuple[list[str], list[str], Prepared]:
     """Also the messages' sources and labels."""
-    prepared = prepare(all_identified(batch, unwrap=True), plain)
+    prepared = prepare(all_identified(batch, unwrap=True), plain, known)
     return [own.source for own in batch], [own.label or "" for own in batch], prepared
 
 
-def prepare(found: Sequence[Identified], plain: bool) -> Prepared:
+def prepare(found: Sequence[Identified], plain: bool, known: Container[bytes] = ()) -> Prepared:
+    """Mail that is `known` gets no tokens. If they are wanted after all, the refit makes them."""
     mails = [own.mail for own in found]
-    records, tokens = list(map(pack_mail, mails)), packed_tokens(mails, plain)
+    records = list(map(pack_mail, mails))
+    new = iter(packed_tokens([own.mail for own in found if own.identity not in known], plain))
+    tokens = [b"" if own.identity in known else next(new) for own in found]
     return Prepared(
         identities=[own.identity for own in found],
         formers={former: own.identity for own in found for former in own.former},

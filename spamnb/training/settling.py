@@ -19,7 +19,7 @@ class Kept(NamedTuple):
 
     at: int
     record_size: int
-    tokens_size: int
+    tokens_size: int  # 0 if they are left for the refit to make
     rank: int  # of two copies of a message, the one with the lower rank is kept
     arrived: int | None
     sender: int

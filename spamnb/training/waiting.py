@@ -106,7 +106,7 @@ def pack_lesson(lesson: Lesson, learner: Learner) -> dict[str, Any]:
 def unpacked(store: Store, data: dict[str, Any]) -> Learner:
     """The tokens are left for the refit to make."""
     learner = Learner(store.model, store.settings, NewSettings(base=data["base"]), [])
-    learner.formers, learner.has_tokens, learner.is_deferred = data["formers"], False, True
+    learner.formers, learner.is_deferred = data["formers"], True
     for own in data["lessons"]:
         text = None
         if kept := own["text"]:

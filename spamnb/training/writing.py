@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from spamnb.arrays import MESSAGE_BITS
 from spamnb.bayes.settings import Settings
@@ -159,9 +159,9 @@ def write_changes(
 def write_texts(store: Store, learner: Learner, texts: dict[int, Kept], settings: Settings) -> None:
     records = ((id_, learner.record_of(text)) for id_, text in texts.items())
     store.execute_many("REPLACE INTO contents VALUES (?, ?)", records)
-    if learner.has_tokens and settings.plain == learner.settings.plain:
-        cached: Collection[int] = texts
-        if len(texts) > MOST_FITTED // 10 and lessons.next_id(store) > MOST_FITTED:
+    if settings.plain == learner.settings.plain:
+        cached = {id_ for id_, text in texts.items() if text.tokens_size}
+        if len(cached) > MOST_FITTED // 10 and lessons.next_id(store) > MOST_FITTED:
             # The fit will not use them all.
-            cached = sorted(texts.keys() & chosen(stored_examples(store), settings).ids.tolist())
-        token_cache.add(store, ((id_, learner.tokens_of(texts[id_])) for id_ in cached))
+            cached &= set(chosen(stored_examples(store), settings).ids.tolist())
+        token_cache.add(store, ((id_, learner.tokens_of(texts[id_])) for id_ in sorted(cached)))
