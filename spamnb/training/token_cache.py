@@ -23,7 +23,7 @@ def packed_tokens(mails: Sequence[Mail], plain: bool) -> list[bytes]:
 
 def tokenizer_of(settings: Settings) -> str:
     """Its name in the store, which covers how tokens are packed too."""
-    return f"{'plain' if settings.plain else 'default'} {TOKENIZER_VERSION}, {TOKEN_BYTES} bytes"
+    return f"{'plain' if settings.plain else 'default'} {TOKENIZER_VERSION} in {TOKEN_BYTES} bytes"
 
 
 def empty_unless_for(store: Store, settings: Settings) -> None:
