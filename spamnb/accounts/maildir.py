@@ -9,7 +9,8 @@ from contextlib import suppress
 from itertools import count
 
 from spamnb.accounts.account import Entry, Fetched, Folder, check_named_folders, keyword_among
-from spamnb.errors import MissingError, UsageError
+from spamnb.accounts.keywords import name_in
+from spamnb.errors import MissingError, TryAgainError, UsageError
 from spamnb.message import HAM
 from spamnb.rights import rename, rights_along
 from spamnb.sources import maildir, roles
@@ -109,12 +110,10 @@ class Maildir:
     def move(self, folder: Folder, entries: Sequence[Entry], target: Folder) -> dict[bytes, str]:
         """By renaming, so nothing is ever copied or deleted."""
         source, to, moved = self.paths[folder.address], self.paths[target.address], {}
-        meanings = maildir.keywords(source)
-        letters = {word.lower(): letter for letter, word in maildir.keywords(to).items()}
         for entry in entries:
             subfolder, old = entry.source.split(os.sep)[-2:]
             try:
-                name = with_keywords_of(fresh_name(old), meanings, letters)
+                name = fresh_name(name_in(to, source, old))
                 if not os.path.isdir(os.path.join(to, subfolder)):
                     with rights_along(to):
                         os.makedirs(os.path.join(to, subfolder), exist_ok=True)
@@ -122,7 +121,7 @@ class Maildir:
                 moved[entry.key] = os.path.join(to, subfolder, name)
             except FileNotFoundError:  # the user got to it first
                 continue
-            except OSError as error:
+            except (OSError, TryAgainError) as error:
                 self.reader.failed(error)
         return moved
 
@@ -152,16 +151,3 @@ def fresh_name(old: str) -> str:
     seconds, micros = divmod(time.time_ns() // 1000, 1_000_000)
     sizes = "".join(SIZES.findall(name))
     return f"{seconds}.M{micros}P{os.getpid()}Q{next(MOVES)}.{host}{sizes}{old[len(name) :]}"
-
-
-def with_keywords_of(name: str, meanings: dict[str, str], letters: dict[str, str]) -> str:
-    """Give each of Dovecot's keywords the letter that it has in the new folder.
-
-    One that has none there is dropped, since the folder's list is Dovecot's to write. If neither
-    folder has a list, the letters are another program's, and stay.
-    """
-    flags = maildir.split_name(name)[1]
-    if not flags or not (meanings or letters):
-        return name
-    new = {f if f.isupper() else letters.get(meanings.get(f, "").lower(), "") for f in flags}
-    return name.removesuffix(flags) + "".join(sorted(new))

@@ -140,7 +140,29 @@ def test_keywords_are_heeded_and_keep_their_meaning(trained, inbox):
     saved(inbox / "cur/1.host:2,a", PRIZE + b"wanted")
     saved(inbox / "cur/2.host:2,Pbc", PRIZE)
     trained("sort", inbox)
-    assert [path.name.partition(":")[2] for path in files_in(inbox / ".Junk")] == ["2,Pa"]
+    assert [path.name.partition(":")[2] for path in files_in(inbox / ".Junk")] == ["2,Pac"]
+    assert (inbox / ".Junk/dovecot-keywords").read_text() == "0 work\n1 $NotJunk\n2 later\n"
+
+
+def test_dovecot_still_shows_the_keywords_of_moved_mail(trained, dovecot):
+    box = dovecot.account()
+    box.add("Junk", mails("spam", 1), "old")
+    box.add("INBOX", [PRIZE], "work")
+    with box.client() as client:  # it has read the folder's list before the move
+        client.select_folder("Junk")
+        trained("sort", box.maildir)
+        client.noop()
+        assert b"work" in client.get_flags([2])[2]
+    trained("undo")
+    assert list(box.contents("INBOX").values()) == [(PRIZE, {b"work"})]
+
+
+def test_mail_waits_while_its_keyword_cannot_be_added(trained, inbox):
+    saved(inbox / "dovecot-keywords", "0 work\n")
+    lock, spam = inbox / ".Junk/dovecot-uidlist.lock", saved(inbox / "cur/1.host:2,a", PRIZE)
+    lock.touch()
+    assert "locked" in trained("sort", inbox, status=75).err
+    assert spam.exists() and lock.exists()
 
 
 def test_the_unsure_get_a_folder_that_teaches_only_when_mail_leaves_it(trained, inbox):
