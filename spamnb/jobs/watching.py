@@ -5,6 +5,7 @@ Each turn is a look of its own, as in `sort` and `train`, so no lock is held bet
 Sorting comes first: a long scan gives way to new mail after each batch.
 """
 
+import math
 import shlex
 import time
 from collections import Counter
@@ -102,7 +103,10 @@ class Watch:
         while True:
             until_refit = self.refitter.poll()
             inbox = account.stamp(account.inbox)
-            if self.needs_sorting(inbox):
+            needs_sorting = self.needs_sorting(inbox)
+            if self.first_lessons is None and until_refit == math.inf:  # the model is up to date
+                self.say_what_is_lacking()
+            if needs_sorting:
                 self.sort(account, inbox)
                 self.next_check = min(self.next_check, self.next_early_check)
             elif (until_check := self.next_check - time.monotonic()) <= 0:
@@ -127,14 +131,12 @@ class Watch:
                 " start, and will not be moved; to see the spam among older mail, run"
                 f" `spamnb sort --dry-run {shlex.quote(self.address)}`"
             )
-        self.say_what_is_lacking()
 
     def needs_sorting(self, inbox: Hashable) -> bool:
         """It also takes up a new model, which mail may have been waiting for."""
         if (stamp := Stamp.of(self.model)) != self.model_stamp:
             self.sorted_at = None if self.classifier.caveat() else self.sorted_at
             self.model_stamp, self.classifier = stamp, spam_filter_at(self.model, ignore)
-            self.say_what_is_lacking()
         return inbox != self.sorted_at
 
     def sort(self, account: Account, inbox: Hashable) -> int:

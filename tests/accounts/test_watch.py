@@ -257,3 +257,14 @@ def test_what_it_keeps_between_turns_is_what_a_fresh_look_finds(
             with open_store(model) as store:
                 assert copies_of(watch.look) == copies_of(Look(store, account, account.folders()))
             assert not train(maildir=[str(root)]).has_changed
+
+
+def test_a_first_start_does_not_ask_for_mail_that_the_account_has(spamnb, tmp_path):
+    inbox = maildir(tmp_path / "Maildir", read=mails("ham", 20))
+    maildir(inbox / ".Junk", read=mails("spam", 20))
+    with watching(spamnb, inbox, batch=10) as watch:
+        maildir(inbox, unread=[PRIZE])
+        watch.says("learned 20")
+        maildir(inbox, unread=mails("spam", 1, 100))
+        until(lambda: watch.lines("moved spam"))
+    assert watch.lines("nothing is moved") == []
