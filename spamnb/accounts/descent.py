@@ -5,8 +5,12 @@ their folders differ, someone moved it. With no such copy it is a new arrival.
 
 Before spamnb moves a mail, it stores a *promise*: a copy in the target folder that is not there
 yet. The real one descends from that, so even after a crash the move is not taken for the user's.
+
+One mailbox may be known as two accounts: by another host name, or as a server and its mirror. A
+move that spamnb made in one shows in the other too, and is not the user's there either.
 """
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -44,13 +48,18 @@ def take_in(look: Look, copy: Copy, reading: Reading, dated: float) -> None:
         for own in look.with_trace(identity, reading.trace)
         if own.appeared < copy.appeared and is_same_delivery(own, copy)
     ]
+    ancestor = None
     if same:
         look.list_folders({own.folder for own in same if look.side_of(own.folder)})  # which went?
-        descend(look, copy, max(same, key=lambda own: likelihood(look, own, copy)))
+        ancestor = max(same, key=lambda own: likelihood(look, own, copy))
+        descend(look, copy, ancestor)
     elif any(own.appeared < copy.appeared for own in look.by_identity[identity][:MOST_COMPARED]):
         copy.is_repeat = True
     elif identity in look.holds:
         descend_from_hold(look, identity, copy)
+    for other in look.moved_elsewhere.get(identity, [])[:MOST_COMPARED]:
+        if is_same_move(look, other, copy, ancestor):
+            copy.put_by, copy.came_from = other.put_by, ""
     look.add(copy)
 
 
@@ -94,6 +103,22 @@ def descend_from_hold(look: Look, identity: bytes, copy: Copy) -> None:
         taught = lessons.stored(look.store, [identity]).get(identity)
     if not copy.entry.is_untouched and (not taught or taught.arrived == copy.arrived):
         descend(look, copy, Copy(folder, key=b"", appeared=0))
+
+
+def is_same_move(look: Look, other: Copy, copy: Copy, ancestor: Copy | None) -> bool:
+    """Whether this copy is the one that spamnb moved in another account.
+
+    That account may be out of date, so what this one has seen the user do comes first.
+    """
+    if other.trace not in (None, copy.trace):
+        return False
+    side = look.side_of(copy.folder)
+    if other.put_by == UNDO:
+        return side == HAM and (not ancestor or ancestor.put_by == SORT)
+    # Only the other account knows what `sort` took a folder for, so its name counts too.
+    names = {re.split(r"[/.]", own.folder)[-1] for own in (other, copy)}
+    is_there = len(names) == 1 or side == look.side_of(other.folder) == JUNK
+    return is_there and not (ancestor and ancestor.put_by)
 
 
 def promise(look: Look, copy: Copy, target: str, put_by: str) -> Copy:

@@ -8,6 +8,7 @@ reads the new ones, and `descent.py` works out where they came from. `save` writ
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 
 from spamnb.accounts import memory
 from spamnb.accounts.account import Account, Folder
@@ -76,6 +77,17 @@ class Look:
 
     def all_copies(self) -> Iterable[Copy]:
         return (copy for copies in self.copies.values() for copy in copies.values())
+
+    @cached_property
+    def moved_elsewhere(self) -> dict[bytes | None, list[Copy]]:
+        """By identity, the copies that spamnb has moved in other accounts."""
+        found: dict[bytes | None, list[Copy]] = {}
+        if self.known.keys() - self.copies.keys():
+            with self.store.reading():
+                for copy in memory.moved_by_spamnb(self.store):
+                    if copy.folder not in self.copies:
+                        found.setdefault(copy.identity, []).append(copy)
+        return found
 
     def role_of(self, address: str) -> str:
         folder = self.folders.get(address) or self.known.get(address)

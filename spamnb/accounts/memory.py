@@ -10,6 +10,7 @@ from sys import intern
 from typing import NamedTuple
 
 from spamnb.accounts.account import Entry
+from spamnb.accounts.rules import SORT, UNDO
 from spamnb.store.database import Store
 
 COLUMNS = (
@@ -60,6 +61,13 @@ def copies_in(store: Store, folder: str) -> Iterator[Copy]:
         copy = Copy(folder, *row)
         copy.mark, copy.put_by = intern(copy.mark), intern(copy.put_by)
         yield copy
+
+
+def moved_by_spamnb(store: Store) -> Iterator[Copy]:
+    """In any account."""
+    query = f"SELECT folder, {COLUMNS} FROM copies WHERE put_by IN (?, ?)"
+    for folder, *rest in store.execute(query, [SORT, UNDO]):
+        yield Copy(os.fsdecode(folder), *rest)
 
 
 def save_copies(store: Store, changed: Iterable[Copy], dropped: Iterable[Copy]) -> None:

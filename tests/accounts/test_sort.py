@@ -237,3 +237,42 @@ def test_a_forgotten_mail_that_is_sorted_and_rescued_is_learned(trained, inbox):
     files_in(inbox / ".Junk")[0].rename(inbox / "cur/1.host:2,")
     trained("train", "--maildir", inbox)
     assert trained.labels() == {"ham": 61, "spam": 60}
+
+
+@pytest.mark.parametrize("was_seen", [False, True])
+def test_its_moves_teach_nothing_under_another_address(trained, dovecot, was_seen):
+    box = dovecot.account()
+    box.add("Junk")
+    box.contents("Junk")  # Dovecot creates it only now
+    box.add("INBOX", [PRIZE])
+    if was_seen:
+        trained("train", "--imap", box.url)
+    trained("sort", box.maildir)
+    trained("train", "--imap", box.url)
+    assert trained.labels() == {"ham": 60, "spam": 60}
+    trained("undo")
+    trained("train", "--imap", box.url)
+    assert trained.labels() == {"ham": 60, "spam": 60}
+    assert trained("sort", box.tls_url).out == ""
+    box.move(PRIZE, "INBOX", "Junk")
+    trained("train", "--imap", box.url)
+    assert corrections_in(trained) == {"spam"}
+
+
+def test_a_renamed_account_learns_the_users_moves_only(trained, inbox):
+    maildir(inbox / ".Maybe")
+    maildir(inbox, unread=[PRIZE])
+    trained("sort", inbox)
+    maildir(inbox, unread=[PRIZE + b"unsure"])
+    trained("train", "--spam-threshold", 1)
+    trained("sort", inbox, "--unsure-to", "Maybe")
+    files_in(inbox / ".Maybe")[0].rename(inbox / ".Maybe/cur/1.host:2,S")
+    inbox = inbox.rename(inbox.with_name("Mail"))
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 60, "spam": 60}
+    rescued = files_in(inbox / ".Junk")[0].rename(inbox / "new/2.host")
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 61, "spam": 60}
+    rescued.rename(inbox / ".Junk/new/3.host")
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 60, "spam": 61}
