@@ -48,7 +48,7 @@ def undo(model: str, number: int | None, login: Login, reader: Reader) -> tuple[
             unlearned = Counter[str]()
             before = partial(unlearn_opened, run.number, unlearned)
             done["moved back"] = move_back(store, account, moves, before)
-            done["left where they are now"] = len(moves) - done["moved back"]
+            done["left in place"] = len(moves) - done["moved back"]
             done += unlearned
         if not reader.failures:  # else it can be tried again
             with store.writing():

@@ -69,7 +69,7 @@ def test_a_sort_goes_back_but_for_what_the_user_has_moved_since(trained, tmp_pat
     moved_on.rename(archive / "cur/1.host:2,")
     trained("train", "--maildir", inbox)
     labels = trained.labels()
-    assert "2 moved back; 1 left where" in trained("undo").out
+    assert "2 moved back; 1 left in place" in trained("undo").out
     assert [len(files_in(own)) for own in (inbox, junk, archive)] == [2, 1, 1]
     assert trained("sort", inbox).out == ""
     trained("train", "--maildir", inbox)
