@@ -55,6 +55,8 @@ def move_as_a_run(
             history.set_summary(store, run, f"moved {listed(ways)}")
             junked = [copy.identity or b"" for copy in moved if copy in spam]
             history.add_events(store, [(own, history.SORTED, time.time()) for own in junked], run)
+        elif look.claimed:
+            history.set_summary(store, run, what_was_claimed(look))
         else:
             history.discard(store, run)
     look.mark_saved()
@@ -67,9 +69,14 @@ def save_without_moves(look: Look, command: str) -> None:
         return
     with look.store.writing():
         look.save(look.store)
-        if taken := [f"{look.folders[own].name} for {look.role_of(own)}" for own in look.claimed]:
-            history.add(look.store, command, f"took {' and '.join(taken)} mail", details_of(look))
+        if look.claimed:
+            history.add(look.store, command, what_was_claimed(look), details_of(look))
     look.mark_saved()
+
+
+def what_was_claimed(look: Look) -> str:
+    taken = [f"{look.folders[own].name} for {look.role_of(own)}" for own in look.claimed]
+    return f"took {' and '.join(taken)} mail"
 
 
 def details_of(look: Look) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from spamnb.bayes.verdicts import Result
 from spamnb.classifying.classifier import Classifier
 from spamnb.errors import UsageError
 from spamnb.message import HAM, SPAM
+from spamnb.sources.roles import JUNK
 from spamnb.store.database import open_store
 from spamnb.store.paths import accounts_lock
 from spamnb.training.run import take_in_waiting
@@ -53,10 +54,12 @@ def sort_inbox(
         take_in_waiting(model)  # one of them may say that a mail is wanted
     with accounts_lock(model, asked.dry_run), open_store(model) as store:
         folders = account.folders(asked.junk, asked.excluded)
+        look = Look(store, account, folders, asked.junk, asked.excluded, earlier)
+        if all(folder.role != JUNK for folder in folders):  # an earlier run may have named one
+            folders = list(look.folders.values())
         junk = junk_folder(account, folders, asked.to, asked.junk)
         if not asked.dry_run:
             account.check_moving(junk)
-        look = Look(store, account, folders, asked.junk, asked.excluded, earlier)
         if look.role_of(junk.address) == UNSURE:
             raise UsageError(f"{junk.name} is the folder for unsure mail; give --to another")
         targets = {SPAM: junk.address}

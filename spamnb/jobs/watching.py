@@ -117,8 +117,8 @@ class Watch:
 
     def start(self, account: Account) -> None:
         """The first sort of an inbox notes the moment from which its mail may be moved."""
-        check_targets(account, self.sorting)
         if not has_store(self.model):
+            check_targets(account, self.sorting)  # a slip must leave no store behind
             with gathering(self.model, NewSettings()) as learner:
                 learner.may_learn_nothing = True
                 store_run(learner)

@@ -276,3 +276,20 @@ def test_a_renamed_account_learns_the_users_moves_only(trained, inbox):
     rescued.rename(inbox / ".Junk/new/3.host")
     trained("train", "--maildir", inbox)
     assert trained.labels() == {"ham": 60, "spam": 61}
+
+
+def test_it_uses_the_junk_folder_that_train_was_given(trained, tmp_path):
+    inbox = maildir(tmp_path / "Maildir", unread=[PRIZE])
+    held = maildir(inbox / ".Held")
+    trained("train", "--maildir", inbox, "--junk", "Held")
+    trained("sort", inbox)
+    assert contents(held) == [PRIZE]
+
+
+def test_a_folder_that_it_took_is_given_back_though_no_move_succeeded(trained, inbox, monkeypatch):
+    maildir(inbox / ".Held")
+    maildir(inbox, unread=[PRIZE])
+    monkeypatch.setattr(Maildir, "move", lambda *_: {})
+    path, account = str(trained.model), Maildir.around(str(inbox), Reader())
+    sort_inbox(path, account, Classifier.open(path), Sorting(to="Held"), print)
+    assert "1 given back to use as a ham folder" in trained("undo").out

@@ -268,3 +268,13 @@ def test_a_first_start_does_not_ask_for_mail_that_the_account_has(spamnb, tmp_pa
         maildir(inbox, unread=mails("spam", 1, 100))
         until(lambda: watch.lines("moved spam"))
     assert watch.lines("nothing is moved") == []
+
+
+def test_it_remembers_which_folder_is_junk(trained, tmp_path):
+    inbox = maildir(tmp_path / "Maildir")
+    held = maildir(inbox / ".Held")
+    trained("train", "--maildir", inbox, "--junk", "Held")
+    with watching(trained, inbox) as watch:
+        maildir(inbox, unread=[PRIZE])
+        watch.says("moved spam")
+    assert len(files_in(held)) == 1
