@@ -140,7 +140,29 @@ def test_keywords_are_heeded_and_keep_their_meaning(trained, inbox):
     saved(inbox / "cur/1.host:2,a", PRIZE + b"wanted")
     saved(inbox / "cur/2.host:2,Pbc", PRIZE)
     trained("sort", inbox)
-    assert [path.name.partition(":")[2] for path in files_in(inbox / ".Junk")] == ["2,Pa"]
+    assert [path.name.partition(":")[2] for path in files_in(inbox / ".Junk")] == ["2,Pac"]
+    assert (inbox / ".Junk/dovecot-keywords").read_text() == "0 work\n1 $NotJunk\n2 later\n"
+
+
+def test_dovecot_still_shows_the_keywords_of_moved_mail(trained, dovecot):
+    box = dovecot.account()
+    box.add("Junk", mails("spam", 1), "old")
+    box.add("INBOX", [PRIZE], "work")
+    with box.client() as client:  # it has read the folder's list before the move
+        client.select_folder("Junk")
+        trained("sort", box.maildir)
+        client.noop()
+        assert b"work" in client.get_flags([2])[2]
+    trained("undo")
+    assert list(box.contents("INBOX").values()) == [(PRIZE, {b"work"})]
+
+
+def test_mail_waits_while_its_keyword_cannot_be_added(trained, inbox):
+    saved(inbox / "dovecot-keywords", "0 work\n")
+    lock, spam = inbox / ".Junk/dovecot-uidlist.lock", saved(inbox / "cur/1.host:2,a", PRIZE)
+    lock.touch()
+    assert "locked" in trained("sort", inbox, status=75).err
+    assert spam.exists() and lock.exists()
 
 
 def test_the_unsure_get_a_folder_that_teaches_only_when_mail_leaves_it(trained, inbox):
@@ -215,3 +237,59 @@ def test_a_forgotten_mail_that_is_sorted_and_rescued_is_learned(trained, inbox):
     files_in(inbox / ".Junk")[0].rename(inbox / "cur/1.host:2,")
     trained("train", "--maildir", inbox)
     assert trained.labels() == {"ham": 61, "spam": 60}
+
+
+@pytest.mark.parametrize("was_seen", [False, True])
+def test_its_moves_teach_nothing_under_another_address(trained, dovecot, was_seen):
+    box = dovecot.account()
+    box.add("Junk")
+    box.contents("Junk")  # Dovecot creates it only now
+    box.add("INBOX", [PRIZE])
+    if was_seen:
+        trained("train", "--imap", box.url)
+    trained("sort", box.maildir)
+    trained("train", "--imap", box.url)
+    assert trained.labels() == {"ham": 60, "spam": 60}
+    trained("undo")
+    trained("train", "--imap", box.url)
+    assert trained.labels() == {"ham": 60, "spam": 60}
+    assert trained("sort", box.tls_url).out == ""
+    box.move(PRIZE, "INBOX", "Junk")
+    trained("train", "--imap", box.url)
+    assert corrections_in(trained) == {"spam"}
+
+
+def test_a_renamed_account_learns_the_users_moves_only(trained, inbox):
+    maildir(inbox / ".Maybe")
+    maildir(inbox, unread=[PRIZE])
+    trained("sort", inbox)
+    maildir(inbox, unread=[PRIZE + b"unsure"])
+    trained("train", "--spam-threshold", 1)
+    trained("sort", inbox, "--unsure-to", "Maybe")
+    files_in(inbox / ".Maybe")[0].rename(inbox / ".Maybe/cur/1.host:2,S")
+    inbox = inbox.rename(inbox.with_name("Mail"))
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 60, "spam": 60}
+    rescued = files_in(inbox / ".Junk")[0].rename(inbox / "new/2.host")
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 61, "spam": 60}
+    rescued.rename(inbox / ".Junk/new/3.host")
+    trained("train", "--maildir", inbox)
+    assert trained.labels() == {"ham": 60, "spam": 61}
+
+
+def test_it_uses_the_junk_folder_that_train_was_given(trained, tmp_path):
+    inbox = maildir(tmp_path / "Maildir", unread=[PRIZE])
+    held = maildir(inbox / ".Held")
+    trained("train", "--maildir", inbox, "--junk", "Held")
+    trained("sort", inbox)
+    assert contents(held) == [PRIZE]
+
+
+def test_a_folder_that_it_took_is_given_back_though_no_move_succeeded(trained, inbox, monkeypatch):
+    maildir(inbox / ".Held")
+    maildir(inbox, unread=[PRIZE])
+    monkeypatch.setattr(Maildir, "move", lambda *_: {})
+    path, account = str(trained.model), Maildir.around(str(inbox), Reader())
+    sort_inbox(path, account, Classifier.open(path), Sorting(to="Held"), print)
+    assert "1 given back to use as a ham folder" in trained("undo").out
