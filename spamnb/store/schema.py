@@ -62,14 +62,34 @@ CREATE TABLE {place}.events (
 ) WITHOUT ROWID
 """
 
-# Format 1 shows two kinds of correction: one mail that came through a pipe, and a mail that was
-# moved back after `sort`. The rank makes any copy that is seen again replace the old record.
+# Format 1 did not note which files were named. But a file with a label that at most a tenth of its
+# folder has must have been. A row of a table or an mbox is no file: it ends in a number.
+AGAINST_THEIR_FOLDER = """
+WITH files AS (
+    SELECT id, label, coalesce(
+        (SELECT folder FROM taught_in WHERE identity = messages.identity),
+        (SELECT folder FROM places WHERE identity = messages.identity AND gone_since IS NULL),
+        rtrim(source, replace(source, '/', ''))
+    ) AS folder
+    FROM messages WHERE rtrim(source, '0123456789') NOT LIKE '%:' AND label IN ('spam', 'ham')
+), counted AS (
+    SELECT id, count(*) OVER (PARTITION BY folder, label) AS alike,
+        count(*) OVER (PARTITION BY folder) AS total
+    FROM files
+)
+SELECT id FROM counted WHERE 10 * alike <= total
+"""
+
+# Format 1 shows three kinds of correction: those files, one mail that came through a pipe, and a
+# mail that was moved back after `sort`.
+# The rank makes any copy that is seen again replace the old record.
 # Each remembered place becomes a copy that has gone, so the next look finds where it went. It is
 # dated by the store's last write, since a file that is newer cannot be the one that was seen.
-FROM_FORMAT_1 = """
+FROM_FORMAT_1 = f"""
 INSERT INTO lessons
 SELECT id, identity, label, replace(origin, 'maildir', 'account'),
-    origin = 'direct' AND identity IN (SELECT identity FROM taught_in WHERE length(folder) = 0)
+    origin = 'direct' AND id IN ({AGAINST_THEIR_FOLDER})
+    OR origin = 'direct' AND identity IN (SELECT identity FROM taught_in WHERE length(folder) = 0)
     OR origin = 'maildir' AND label = 'ham'
     AND identity IN (SELECT identity FROM places WHERE length(sorted_to) > 0),
     NULL, 0, source, arrived, NULL, header_size << 32 | 0xFFFFFFFF
@@ -85,7 +105,7 @@ INSERT INTO folders SELECT folder, 'junk', 'junk', NULL, NULL FROM sort_targets;
 INSERT OR IGNORE INTO folders SELECT DISTINCT folder, '', '', NULL, NULL FROM places;
 INSERT INTO copies
 SELECT folder, identity, 0, coalesce(gone_since, CAST(strftime('%s') AS REAL)),
-    identity, NULL, min(coalesce(gone_since, {last_write}), {last_write}), '', arrived,
+    identity, NULL, min(coalesce(gone_since, {{last_write}}), {{last_write}}), '', arrived,
     CASE WHEN sorted_to = folder THEN 'sort' WHEN length(sorted_to) > 0 THEN 'user' ELSE '' END,
     '', 0, ''
 FROM places

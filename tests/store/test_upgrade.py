@@ -68,6 +68,29 @@ def test_an_accounts_memory_is_kept(old, tmp_path):
     assert (old.labels(), corrections_in(old)) == ({"ham": 4, "spam": 2}, {"ham", "spam"})
 
 
+@pytest.mark.parametrize(
+    ("ham_sources", "spam_source", "corrections"),
+    [
+        (b"inbox/%d.eml", b"inbox/x\xff.eml", {"spam"}),
+        (b"M/cur/%d:2,S", b"M/new/x", {"spam"}),
+        (b"inbox/%d.eml", b"junk/x.eml", set()),
+        (b"texts.csv:%d", b"texts.csv:99", set()),
+    ],
+)
+def test_a_file_that_was_taught_against_its_folder_is_a_correction(
+    old, ham_sources, spam_source, corrections
+):
+    rows = [(number, "ham", ham_sources % number) for number in range(100, 112)]
+    for id_, label, source in [*rows, (200, "spam", spam_source)]:
+        values = id_, bytes([id_]) * 16, label, source
+        in_format_1(old, "INSERT INTO messages VALUES (?, ?, ?, 'direct', ?, NULL, 9)", *values)
+        in_format_1(old, "INSERT INTO contents SELECT ?, min(record) FROM contents", id_)
+        if source.startswith(b"M/"):
+            in_format_1(old, "INSERT INTO taught_in VALUES (?, ?, 1)", values[1], b"/M")
+    old("train")
+    assert corrections_in(old) == corrections
+
+
 @pytest.mark.parametrize("through_account", [False, True])
 def test_mail_is_recognised_by_the_identity_that_it_had(old, tmp_path, through_account):
     learned, forgotten = (mail.replace(b"Subject: ", b"Subject: [SPAM] ") for mail in SPAM[:2])
