@@ -14,8 +14,15 @@ from spamnb.text.sender import MAX_STEPS_READ, addresses_in, is_private, registe
 MAX_READ = 200
 FORM_WORDS, FORM_CHARACTERS = 12, 28
 OTHER_WORD = re.compile(r"(?<![\w.-])(?!(?:from|by|with|for|via|id)\s)[\w.-]+")
-# from GREETING (NAME [ADDRESS]): what a host called itself, and what its address is known as.
-GREETING_AND_NAME = re.compile(r"\s*from\s+(\S+)\s+\((?:[^\s@]++@)?([\w.-]*)")
+BY = re.compile(r"\sby\s")
+# How servers write what a host called itself, and the name that its address has.
+ORIGINS = [
+    re.compile(pattern)
+    for pattern in (
+        r"from\s+(?P<name>\S+)\s+\((?:\S+\s+)?(?i:helo)[= ](?P<greeting>\S+)",  # Exim and qmail
+        r"from\s+(?P<greeting>\S+)\s+\((?:[^\s@]++@)?(?P<name>[\w.-]*)",  # Postfix and Sendmail
+    )
+]
 
 
 def steps_from_sender(head: str) -> Iterator[str]:
@@ -37,7 +44,7 @@ def form_of_first_step(head: str) -> str:
 def names_of_first_host(head: str, domain: str) -> str:
     """Whether the first public host is who it says, and belongs to From's domain."""
     for step in steps_from_sender(head):
-        if names := names_of_host(step.partition("by ")[0], domain):
+        if names := names_of_host(BY.split(step, 1)[0].lstrip(), domain):
             return names
     return "none"
 
@@ -47,10 +54,11 @@ def names_of_host(origin: str, domain: str) -> str:
     """Empty for a private one. `origin` is the part of a Received header before "by"."""
     if all(map(is_private, addresses_in(origin))):
         return ""
-    if not (found := GREETING_AND_NAME.match(origin)):
+    if not (found := next(filter(None, (own.match(origin) for own in ORIGINS)), None)):
         return "not given"
-    greeting, name = map(registered_domain, found.groups())
-    owner = "the sender's" if name == domain else "another's" if "." in name else "nameless"
-    if greeting == name:
+    greeting, name = map(registered_domain, found.group("greeting", "name"))
+    owner = "nameless" if "." not in name else "the sender's" if name == domain else "another's"
+    if greeting == name and "." in name:
         return f"{owner}, true greeting"
-    return f"{owner}, {'greets as the sender' if greeting == domain else 'false greeting'}"
+    is_posing = greeting == domain and "." in domain
+    return f"{owner}, {'greets as the sender' if is_posing else 'false greeting'}"
