@@ -1,6 +1,7 @@
 """A lifetime of mail, and models that are fitted to other lessons than all their own."""
 
 import shutil
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
@@ -44,27 +45,38 @@ def in_order(folder: Path) -> list[api.Message]:
     return list(Sources(Reader(), sources).read_all(sources))
 
 
-def tested(
+def mistakes(
     path: Path, old: list[api.Message], new: list[api.Message], base: Path | None = None
-) -> str:
+) -> Counter[str]:
+    """By label, the new messages that are wrongly called spam, or wrongly not."""
     with api.learning(path, base=base) as learner:
         learner.learn_all(old)
-    called = {"ham": [], "spam": []}
-    for message, result in zip(new, api.Classifier.open(path).classify_all(new), strict=True):
-        called[message.label].append(result.verdict == "spam")
-    lost, caught = (sum(own) / len(own) for own in called.values())
-    return f"{lost:.2%} | {1 - caught:.1%}"
+    results = zip(new, api.Classifier.open(path).classify_all(new), strict=True)
+    return Counter(
+        own.label for own, result in results if (result.verdict == "spam") != (own.label == "spam")
+    )
+
+
+def as_shares(wrong: Counter[str], tested: list[api.Message]) -> str:
+    total = Counter(own.label for own in tested)
+    return f"{wrong['ham'] / total['ham']:.2%} | {wrong['spam'] / total['spam']:.1%}"
 
 
 def room(root: Path, folders: list[Path]) -> None:
-    """Learn the first nine tenths of each corpus, with room in the fit for only some of it."""
+    """Test each of the last five tenths, with room in the fit for only some of the mail before."""
     corpora = list(map(in_order, folders))
-    old = [message for own in corpora for message in own[: len(own) * 9 // 10]]
-    new = [message for own in corpora for message in own[len(own) * 9 // 10 :]]
-    print(f"\n| Fitted, of {len(old):,} | Ham lost | Spam missed |\n| --- | --- | --- |")
-    for most in (len(old), len(old) // 2, len(old) // 5):
-        with patch.object(choosing, "MOST_FITTED", most):
-            print(f"| {most:,} | {tested(root / str(most), old, new)} |")
+
+    def tenths(first: int, end: int) -> list[api.Message]:
+        return [m for own in corpora for m in own[len(own) * first // 10 : len(own) * end // 10]]
+
+    print("\n| Fitted | Ham lost | Spam missed |\n| --- | --- | --- |")
+    for part in (1, 2, 5):
+        wrong: Counter[str] = Counter()
+        for cut in range(5, 10):
+            old = tenths(0, cut)
+            with patch.object(choosing, "MOST_FITTED", len(old) // part):
+                wrong += mistakes(root / f"{part}-{cut}", old, tenths(cut, cut + 1))
+        print(f"| 1/{part} | {as_shares(wrong, tenths(5, 10))} |")
 
 
 def base(root: Path, folders: list[Path]) -> None:
@@ -76,8 +88,6 @@ def base(root: Path, folders: list[Path]) -> None:
         with api.learning(others := root / f"{name}-base", defer=True) as learner:
             learner.learn_all(m for other in corpora if other != name for m in corpora[other])
         old, new = own[:OWN_LESSONS], own[OWN_LESSONS:]
-        alone, over = (
-            tested(root / f"{name}-alone", old, new),
-            tested(root / name, old, new, others),
-        )
+        alone = as_shares(mistakes(root / f"{name}-alone", old, new), new)
+        over = as_shares(mistakes(root / name, old, new, others), new)
         print(f"| {name} | {alone} | {over} |")
