@@ -21,6 +21,7 @@ KEPT_PACKET_BYTES = 1 << 16  # a piece of a body fits; of a longer header the fi
 # The mail server says nothing while it takes a mail in, however slowly the sender sends it.
 SESSION_IDLE_SECONDS = 2 * 3600
 MAX_FORGERIES = 1000  # Postfix searches the headers anew for each that it removes
+ROUTE = b"from %b (%b)\n\tby %b (Postfix) with ESMTP"  # its form is a token, so it is Postfix's own
 
 # What the mail server sends.
 NEGOTIATE, MACROS, CONNECT, HELO, MAIL, RECIPIENT, DATA = b"O", b"D", b"C", b"H", b"M", b"R", b"T"
@@ -104,8 +105,7 @@ class Session:
         elif command == MAIL:
             # A model learns from delivered mail, which has these two. The filter is shown neither.
             mail.add_header(b"Return-Path", first)
-            route = b"from %b (%b)\n\tby %b" % (self.helo, self.client, self.host)
-            mail.add_header(b"Received", route)
+            mail.add_header(b"Received", ROUTE % (self.helo, self.client, self.host))
         elif command == HELO:
             self.helo = first
         elif command == CONNECT:  # a name, a letter for the family, two bytes of port, an address

@@ -3,13 +3,18 @@
 import os
 import random
 import resource
+import socket
 import struct
 from contextlib import suppress
 
 import pytest
 
+from spamnb.delivery.milter import ArrivingMail, Session
+from spamnb.delivery.server import Connection
+from spamnb.delivery.spool import Spool
+from spamnb.text.habits import habits_of
 from tests.delivery.clients import MilterClient, serving
-from tests.support import MEETING, PRIZE
+from tests.support import MEETING, PRIZE, mail_of
 
 ACCEPTED = (b"c", b"")
 LARGE = b"\n" + (b" " * 70 + b"\n") * 10_000
@@ -37,6 +42,22 @@ def test_each_mail_of_a_session_gets_its_own_header(milter, sample, version, ste
             header = sample("classify", "--passthrough", stdin=message).stdout.split(b"\n")[0]
             inserted = b"\0\0\0\0%b\0" % header.replace(b": ", b"\0")
             assert server.offer(message) == [(b"i", inserted), ACCEPTED]
+
+
+def test_mail_straight_from_its_sender_has_the_habits_that_it_will_have_when_delivered():
+    with Spool() as spool, socket.socket(socket.AF_UNIX) as unused:
+        session, mail = Session(None, Connection(unused)), ArrivingMail(spool)
+        session.helo, session.client = b"a.example.com", b"b.example.net [203.0.113.9]"
+        session.take_step(b"M", [b"<ann@example.com>"], mail)
+        shown = spool.start()
+    delivered = (
+        b"Return-Path: <ann@example.com>\nReceived: from a.example.com (b.example.net"
+        b" [203.0.113.9])\n\tby mx (Postfix) with ESMTPS id 4F\n\tfor <b@example.org>; Mon\n"
+    )
+    first, second = (
+        habits_of(mail_of(own + b"From: ann@example.com\n\nHello")) for own in (shown, delivered)
+    )
+    assert first == second
 
 
 def test_forgeries_are_removed_from_last_to_first(milter):
