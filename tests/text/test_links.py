@@ -35,6 +35,7 @@ def hosts(message):
         ),
         '<form action="http://shop.example.com/"></form>',
         '<table background="http://shop.example.com/x.png"></table>',
+        '<table src="#" background="http://shop.example.com/x.png"></table>',
         '<meta http-equiv="Refresh" content="0; url=http://shop.example.com/">',
         '<svg><a xlink:href="http://shop.example.com/">x</a></svg>',
     ],

@@ -27,8 +27,8 @@ def parsed(page: SafePage) -> Page:
 
 def links_in(tree: LexborHTMLParser, page: SafePage) -> tuple[str, ...]:
     links = [node.attrs.get("href") or node.attrs.get("xlink:href") for node in tree.css("[href]")]
-    images = tree.css("[src],[background]")
-    links += [node.attrs.get("src") or node.attrs.get("background") for node in images]
+    links += [node.attrs.get("src") for node in tree.css("[src]")]
+    links += [node.attrs.get("background") for node in tree.css("[background]")]
     links += [node.attrs.get("action") for node in elements(tree, page, "form")]
     links += [
         node.attrs.get("content") for node in elements(tree, page, "meta") if is_refresh(node)
