@@ -55,10 +55,8 @@ class Viewer:
             print_table(self.console, title, header, rows, slice(1))
 
     def show_sum(self, explanation: Explanation, shown: list[Evidence]) -> None:
-        parts, others = (
-            explanation.parts,
-            len(explanation.tokens) - len(shown) + explanation.unlisted,
-        )
+        parts = explanation.parts
+        others = len(explanation.tokens) - len(shown) + explanation.unlisted
         shown_sum = sum(token.log_odds for token in shown)
         odds = f"log odds of {explanation.toward} against {explanation.against}"
         sums = {

@@ -63,7 +63,7 @@ CREATE TABLE {place}.events (
 """
 
 # Format 1 did not note which files were named. But a file with a label that at most a tenth of its
-# folder has must have been. A row of a table or an mbox is no file: it ends in a number.
+# folder has nearly always was. A row of a table or an mbox is no file: it ends in a number.
 AGAINST_THEIR_FOLDER = """
 WITH files AS (
     SELECT id, label, coalesce(

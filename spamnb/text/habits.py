@@ -62,7 +62,8 @@ def in_one_word(text: str) -> str:
 
 @lru_cache(1024)
 def order_of(last_first: tuple[str, ...]) -> str:
-    return "\xa0".join([SHORT_NAMES[name] for name in reversed(last_first) if name in SHORT_NAMES])
+    names = [SHORT_NAMES[name] for name in reversed(last_first) if name in SHORT_NAMES]
+    return in_one_word(" ".join(names))
 
 
 @lru_cache(4096)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from spamnb.text.headers import RECEIVED
-from spamnb.text.sender import MAX_STEPS_READ, addresses_in, is_private, registered_domain
+from spamnb.text.sender import MAX_STEPS_READ, has_public_address, registered_domain
 
 MAX_READ = 200
 FORM_WORDS, FORM_CHARACTERS = 12, 28
@@ -52,7 +52,7 @@ def names_of_first_host(head: str, domain: str) -> str:
 @lru_cache(4096)
 def names_of_host(origin: str, domain: str) -> str:
     """Empty for a private one. `origin` is the part of a Received header before "by"."""
-    if all(map(is_private, addresses_in(origin))):
+    if not has_public_address(origin):
         return ""
     if not (found := next(filter(None, (own.match(origin) for own in ORIGINS)), None)):
         return "not given"

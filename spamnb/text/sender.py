@@ -44,9 +44,13 @@ def is_signed_by(domain: str, head: str) -> bool:
 def is_from_within(head: str) -> bool:
     """Whether the first step that came from a public address, if any did, was a user's login."""
     for step in RECEIVED.findall(head)[:MAX_STEPS_READ]:
-        if not all(map(is_private, addresses_in(step))):
+        if has_public_address(step):
             return bool(AUTHENTICATED.search(step))
     return True
+
+
+def has_public_address(step: str) -> bool:
+    return not all(map(is_private, addresses_in(step)))
 
 
 def addresses_in(step: str) -> list[str]:

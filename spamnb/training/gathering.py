@@ -21,7 +21,7 @@ from spamnb.message import Message
 from spamnb.parallel import batches, in_parallel
 from spamnb.sources import maildir
 from spamnb.store.database import BRIEF_SECONDS, Store, open_store
-from spamnb.store.lessons import DIRECT
+from spamnb.store.lessons import DIRECT, standings
 from spamnb.training.labels import Labels
 from spamnb.training.preparing import Prepared, identify, prepare_labelled
 from spamnb.training.settling import Kept, Lesson, Report, one_for_each
@@ -94,7 +94,7 @@ class Learner:
         lessons = []
         jobs = batches(messages)
         first = list(islice(jobs, 2))
-        known = self.known_identities() if self.saved and len(first) > 1 else set()
+        known = self.known_identities() if self.saved and len(first) > 1 else ()
         work = partial(prepare_labelled, plain=self.settings.plain, known=known)
         for sources, labels, prepared in in_parallel(work, chain(first, jobs)):
             columns = sources, labels, prepared.identities, prepared.are_forwarding
@@ -110,11 +110,11 @@ class Learner:
                     self.forwarding[label] += 1
         return lessons
 
-    def known_identities(self) -> set[bytes]:
+    def known_identities(self) -> Collection[bytes]:
         """Those in the store. Knowing them only saves work, so it is not worth a wait."""
         with suppress(TryAgainError), open_store(self.model) as store, store.reading(BRIEF_SECONDS):
-            return {identity for (identity,) in store.execute("SELECT identity FROM lessons")}
-        return set()
+            return standings(store)
+        return ()
 
     def read_to_forget(self, messages: Iterable[Message]) -> list[Lesson]:
         lessons = []
