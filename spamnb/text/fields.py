@@ -18,6 +18,7 @@ from spamnb.text.headers import without_verdict
 from spamnb.text.links import Links, host_and_domains, links_of
 from spamnb.text.mime import Mail
 from spamnb.text.pages import Page, pages_of
+from spamnb.text.relays import before_delivery
 from spamnb.text.sender import domain_in, is_from_borne_out
 
 # In characters.
@@ -99,6 +100,7 @@ class Fields:
 
     def add_mails(self, mails: Sequence[Mail]) -> None:
         """Each step takes all the mails, which keeps its code in the processor's caches."""
+        mails = list(map(before_delivery, mails))
         disguises: list[set[str]] = [set() for _ in mails]
         pages = pages_of(mails)
         texts = list(map(folded_texts, mails, pages, disguises))

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from spamnb.text.headers import RECEIVED
-from spamnb.text.sender import MAX_STEPS_READ, has_public_address, registered_domain
+from spamnb.text.mime import Mail
+from spamnb.text.sender import MAX_STEPS_READ, has_public_address, protocol_of, registered_domain
 
 MAX_READ = 200
 FORM_WORDS, FORM_CHARACTERS = 12, 28
@@ -23,6 +24,19 @@ ORIGINS = [
         r"from\s+(?P<greeting>\S+)\s+\((?:[^\s@]++@)?(?P<name>[\w.-]*)",  # Postfix and Sendmail
     )
 ]
+
+
+def before_delivery(mail: Mail) -> Mail:
+    """Without the Received headers of LMTP, by which the user's own server files a mail.
+
+    A milter never sees one. And Dovecot's has a session's number that a whole burst of mail
+    shares, which would count for whatever label the burst had.
+    """
+
+    def unless_lmtp(step: re.Match[str]) -> str:
+        return "" if "LMTP" in step[1] and "LMTP" in protocol_of(step[1]) else step[0]
+
+    return mail._replace(head=RECEIVED.sub(unless_lmtp, mail.head)) if "LMTP" in mail.head else mail
 
 
 def steps_from_sender(head: str) -> Iterator[str]:

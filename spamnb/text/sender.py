@@ -17,7 +17,8 @@ ADDRESS = re.compile(
     r"[\[(](?:IPv6:)?(?:::ffff:)?(\d{1,3}(?:\.\d{1,3}){3}|[\da-fA-F]{0,4}:[\da-fA-F:]+)[\])]"
 )
 PRIVATE_ADDRESS = re.compile(r"127\.|10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|::1$|f[cde]..:")
-AUTHENTICATED = re.compile(r"with (?:E|UTF8)SMTPS?A\b")  # RFC 3848
+PROTOCOL = re.compile(r"\sby\s[^;]{0,300}?\swith\s+(\w+)")
+AUTHENTICATED = ("ESMTPA", "ESMTPSA", "UTF8SMTPA", "UTF8SMTPSA")  # RFC 3848 and 6531
 HOST = re.compile(r"[\w.-]*")
 MAX_STEPS_READ = 20
 
@@ -45,8 +46,13 @@ def is_from_within(head: str) -> bool:
     """Whether the first step that came from a public address, if any did, was a user's login."""
     for step in RECEIVED.findall(head)[:MAX_STEPS_READ]:
         if has_public_address(step):
-            return bool(AUTHENTICATED.search(step))
+            return protocol_of(step) in AUTHENTICATED
     return True
+
+
+def protocol_of(step: str) -> str:
+    """Only the first that is named, since the sender can write words of what follows."""
+    return found[1].upper() if (found := PROTOCOL.search(step, 0, 1000)) else ""
 
 
 def has_public_address(step: str) -> bool:

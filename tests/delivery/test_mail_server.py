@@ -270,6 +270,5 @@ def agreement(command, folder, step=1):
 
 
 def test_the_milter_agrees_with_the_delivered_mails_verdict(command, corpus):
-    # Queue numbers are random and count as tokens, so a small sample could fail by chance.
     same, count = agreement(command, corpus("spamassassin"), step=3)
     assert same >= 0.99 * count

@@ -6,6 +6,8 @@ OUTSIDE = "Received: from x ([203.0.113.9]) by mx.example.com with ESMTPS\n"
 ENVELOPE = "Return-Path: <bounce@mail.example.com>\n"
 SIGNED = "DKIM-Signature: v=1; d=example.com; s=a\n"
 TO_SELF = "To: b@example.com\n"
+# Exim writes the envelope's address, in which a sender can quote any words.
+POSING = OUTSIDE.replace("ESMTPS", 'esmtps (envelope-from <" by mx with %s "@example.net>)')
 
 
 @pytest.mark.parametrize(
@@ -17,6 +19,7 @@ TO_SELF = "To: b@example.com\n"
         OUTSIDE + SIGNED,
         OUTSIDE + SIGNED + TO_SELF,
         OUTSIDE.replace("ESMTPS", "ESMTPSA") + TO_SELF,
+        OUTSIDE.replace("ESMTPS", "esmtpsa") + TO_SELF,
         OUTSIDE.replace("203.0.113", "10.0.0") + TO_SELF,
     ],
 )
@@ -31,6 +34,8 @@ def test_a_from_that_is_borne_out_counts(headers):
         OUTSIDE + "Return-Path: <x@other.example>\nReply-To: a@example.com\n",
         OUTSIDE + ENVELOPE + TO_SELF,
         OUTSIDE + OUTSIDE.replace("ESMTPS", "ESMTPSA") + TO_SELF,
+        POSING % "ESMTPSA" + TO_SELF,
+        POSING % "LMTP" + TO_SELF,
         OUTSIDE + SIGNED + "Authentication-Results: mx; dkim=fail\n",
         OUTSIDE + ENVELOPE + "Authentication-Results: mx; dmarc=fail\n",
     ],
@@ -39,6 +44,20 @@ def test_a_forged_from_earns_nothing(headers):
     found = tokens(mail(headers=headers))
     assert "unconfirmed-from:example com" in found
     assert not {f"{name}:example com" for name in ("from", "return-path", "reply-to")} & found
+
+
+@pytest.mark.parametrize(
+    "delivery",
+    [
+        "from mx.example.com\n\tby store with LMTP\n\tid kF7B+zDdQ:T2\n\t(envelope-from <a@b.c>)",
+        "from mx ([198.51.100.1])\n\t(using TLSv1.3 with cipher X)\n\tby store with LMTPS id kF7B",
+        "from mx ([unix socket])\n\t by store (Cyrus 3.6) with LMTPA;\n\t Mon, 4 Jan 2027",
+    ],
+)
+@pytest.mark.parametrize("arrival", ["", OUTSIDE, OUTSIDE.replace("ESMTPS", "ESMTPSA") + TO_SELF])
+def test_delivery_by_lmtp_changes_no_token(delivery, arrival):
+    delivered = mail(headers=f"{ENVELOPE}Received: {delivery}\n{arrival}")
+    assert tokens(delivered) == tokens(mail(headers=ENVELOPE + arrival))
 
 
 def test_habits_are_shown_in_words():
@@ -80,8 +99,8 @@ def test_the_first_public_host_is_held_against_from(origin, names):
     assert f"first host:{names}" in tokens(mail(headers=steps))
 
 
-def test_local_delivery_changes_no_habit():
+def test_a_local_step_changes_no_habit():
     """A milter judges a mail before these steps, and it is learned after them."""
-    local = "Received: from mx (localhost [127.0.0.1]) by mx with LMTP\n"
+    local = "Received: from mx (localhost [127.0.0.1]) by mx with ESMTP\n"
     added = tokens(mail(headers=2 * local + OUTSIDE)) ^ tokens(mail(headers=OUTSIDE))
     assert {token.partition(":")[0] for token in added} == {"received"}
