@@ -89,17 +89,19 @@ def opens_run(values: Hashes | Indices) -> Mask:
 
 
 def places_among(known: Hashes, wanted: Hashes) -> Indices:
-    """Where each wanted value is, if it is known at all. `known` is sorted.
+    """Where each wanted value is, if it is known at all. Both are sorted, and some are known.
 
-    This is a binary search for all of them at once. It takes half the time of `searchsorted`,
-    which waits for memory at each step of each value.
+    `known` is cut into stretches that hold a few dozen wanted values each. Then comes a binary
+    search within the stretches, for all the values at once. That takes half the time of
+    `searchsorted`, which waits for memory at each step of each value.
     """
-    places = np.zeros(len(wanted), np.intp)
-    size = len(known)
+    size = min(32 * len(known) // (len(wanted) + 1) + 1, len(known))
+    counts = np.diff(wanted.searchsorted(known[size::size]), prepend=0, append=len(wanted))
+    places = np.repeat(np.arange(0, len(known), size), counts)
     while half := size // 2:
-        places += (known[half:].take(places) <= wanted) * half
+        places += (known[half:].take(places, mode="clip") <= wanted) * half
         size -= half
-    return places
+    return np.minimum(places, len(known) - 1)  # the last stretch may be a short one
 
 
 class SplitKeys(NamedTuple):
