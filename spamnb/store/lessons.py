@@ -51,6 +51,8 @@ def select(store: Store, query: str, column: str, keys: Collection[Any] | None) 
     if keys is None:
         yield from store.execute(query)
         return
+    if len(keys) > KEYS_AT_ONCE and not store.execute(f"{query} LIMIT 1").fetchone():
+        return  # a first run would look up each of its messages in vain
     wanted = list(keys)
     for at in range(0, len(wanted), KEYS_AT_ONCE):
         some = wanted[at : at + KEYS_AT_ONCE]

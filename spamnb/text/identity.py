@@ -18,6 +18,7 @@ IDENTITY_BYTES = 16
 BODY_BYTES = 8 << 20
 SENDERS_HEADERS = ("from", "date", "subject", "message-id")
 QUOTED_FROM = re.compile(rb"(?m)^>+(?=From )")
+MAY_BE_QUOTED = re.compile(rb"From (?<=>From )")  # found sooner by its rare F than by its ">"
 LAST_SECOND = 7_300_000_000  # in the year 2201
 
 
@@ -54,7 +55,7 @@ def digest(named: dict[str, str], body: bytes | memoryview) -> bytes:
 
     headers = "\n".join(["".join(named.get(name, "").split()) for name in SENDERS_HEADERS])
     data = bytes(body[: BODY_BYTES + (1 << 20)])
-    if b">From" in data:  # found several times sooner without the space
+    if MAY_BE_QUOTED.search(data):
         lines = io.BytesIO(data)  # in pieces, since each match takes a hundred bytes or two
         pieces = iter(lambda: lines.read(1 << 18) + lines.readline(), b"")
         data = b"".join([QUOTED_FROM.sub(b"", piece) for piece in pieces])
