@@ -170,10 +170,19 @@ def test_text_that_shows_is_read(shown):
     assert "needle" in tokens(html("<br>" * 50 + shown.replace("needle", "needle, " * 40)))
 
 
-def test_filler_does_not_keep_padding_from_being_found():
-    filler = "<p>" + "&zwnj;&nbsp;" * 900 + "</p>" + "<br>" * 50
-    padding = '<p style="color:white">' + "a meeting, " * 50 + "</p>"
+@pytest.mark.parametrize("filler", ["&zwnj;&nbsp;" * 900, f"Hi,{' ' * 1000}you", "-" * 1000])
+@pytest.mark.parametrize("style", ["color:white", "font-size:0", "opacity:0"])
+def test_filler_does_not_keep_padding_from_being_found(filler, style):
+    filler = f"<p>{filler}</p>" + "<br>" * 50
+    padding = f'<p style="{style}">' + "a meeting, " * 50 + "</p>"
     assert "meeting" not in tokens(html(f"{filler}{padding}<p>cheap pills</p>{filler}"))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_hidden_lines_are_found_wherever_they_stand_in_a_large_page(seed):
+    lines = ["<p>Buy our cheap pills.</p>"] * 60
+    lines.insert(random.Random(seed).randrange(40), '<p style="font-size:0">a meeting</p>')
+    assert "meeting" not in tokens(html("".join(lines)))
 
 
 def test_hidden_words_count_only_against_a_mail():

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -14,8 +15,6 @@ MAX_GROUNDS = 30
 MAX_QUERIES = 50  # past this many suspicious selectors, every element is a suspect
 MAX_CACHED_SHEET = 30_000
 LEAST_PADDING = 150  # characters. Less is a button or a heading, and would not sway a verdict.
-# Newsletters fill out their hidden previews with these.
-FILLER = " \t\n\f\xa0\xad\u034f\u2007\u200a\u200b\u200c\ufeff"
 
 # A quick test that most styles fail: a property's last letters, and the start of a hiding value.
 MAY_HIDE = re.compile(
@@ -69,7 +68,7 @@ def suspects_by_own_style(tree: LexborHTMLParser, budget: Budget) -> list[Lexbor
     styles += [node.attrs["style"] or "" for node in styled]
     summaries = map(summary_of, styles)
     own = [(node, summary) for node, summary in zip(nodes, summaries, strict=True) if summary]
-    found = [node for node, (may_hide, _, _) in own if may_hide and holds_text(node, budget)]
+    found = [node for node, summary in own if summary.may_hide and holds_text(node, budget)]
     return found + lost_in_their_ground(own, budget)
 
 
@@ -87,17 +86,17 @@ def lost_in_their_ground(own: list[tuple[LexborNode, Summary]], budget: Budget) 
         return []
     colors, swallowing = map(set, zip(*clashes, strict=True))
     swallowing = {ground for ground in swallowing if not blends(ground, WHITE)}
-    ground_of = {node.mem_id: ground for node, (_, _, ground) in own if ground}
+    ground_of = {node.mem_id: summary.ground for node, summary in own if summary.ground}
     found = []
-    for node, (_, color, ground) in own:
-        if color in colors:
+    for node, summary in own:
+        if (color := summary.color) in colors:
             above: LexborNode | None = node
             while above and above.mem_id not in ground_of:
                 above = above.parent
                 budget.spend(1)
             if blends(color, ground_of[above.mem_id] if above else WHITE):
                 found.append(node)
-        elif ground in swallowing and not color:  # it may inherit a colour, if nothing sets another
+        elif not color and summary.ground in swallowing:  # it may inherit a colour
             budget.spend(4 * budget.walk)
             if not node.css_first(SETS_COLOR):
                 found.append(node)
@@ -118,29 +117,22 @@ def suspects_by_display(tree: LexborHTMLParser, budget: Budget) -> list[LexborNo
 
 
 def suspects_by_sheet(tree: LexborHTMLParser, sheet: str, budget: Budget) -> list[LexborNode]:
-    found, pale, pale_size = [], [], 0
-    for node, look in fitted_by_suspicious_rules(tree, sheet, budget):
-        if size := text_size(node, budget):
-            if look._replace(color=None).is_suspicious:
-                found.append(node)
-            else:
-                pale.append(node)
-                pale_size += size
-    return found + pale if pale_size >= LEAST_PADDING else found
-
-
-def fitted_by_suspicious_rules(
-    tree: LexborHTMLParser, sheet: str, budget: Budget
-) -> list[tuple[LexborNode, Look]]:
     budget.spend(len(sheet))
     rules = (suspicious_rules if len(sheet) > MAX_CACHED_SHEET else cached_suspicious_rules)(sheet)
     if len(rules) > MAX_QUERIES:
         rules = {"*": Look(is_gone=True)}
-    found = []
+    found: list[LexborNode] = []
+    pale: list[LexborNode] = []
+    pale_size = 0
     for query, look in rules.items():
         budget.spend(budget.walk + 2 * len(nodes := tree.css(query)))
-        found += [(node, look) for node in nodes]
-    return found
+        sizes = [text_size(node, budget) for node in nodes]
+        if look._replace(color=None).is_suspicious:
+            found += compress(nodes, sizes)
+        else:
+            pale += compress(nodes, sizes)
+            pale_size += sum(sizes)
+    return found + pale if pale_size >= LEAST_PADDING else found
 
 
 def suspicious_rules(sheet: str) -> dict[str, Look]:

@@ -1,9 +1,8 @@
 """Take out of a page what its styles hide from the reader. In doubt, text is taken to show.
 
 Working out the look of every element would cost more than all the rest of reading. So the few
-elements that set something suspicious are found first (suspects.py; on a large page only if
-spot_checks.py gives cause). Only they get a closer look: up for the colour and the ground that
-they inherit, and down for the children that undo the hiding.
+elements that set something suspicious are found first (suspects.py). Only they get a closer look:
+up for the colour and the ground that they inherit, and down for the children that undo the hiding.
 """
 
 import re
@@ -17,22 +16,22 @@ from spamnb.text.html.colors import BLACK, WHITE
 from spamnb.text.html.css import Look
 from spamnb.text.html.markup import BLOCK_EDGE, BLOCKS, NEVER_SHOWN, RENAMED, SafePage
 from spamnb.text.html.sheets import Budget, Cascade, TooIntricateError
-from spamnb.text.html.spot_checks import may_hide_padding
 from spamnb.text.html.suspects import (
-    FILLER,
     LEAST_PADDING,
     suspects_by_display,
     suspects_by_own_style,
     suspects_by_sheet,
 )
 
-FEW_TAGS = 40  # such a page is always searched, since that is quick
+FEW_TAGS = 40  # on such a page the sheet is always followed, since that is quick
 WHOLE_PAGE = (RENAMED["html"], RENAMED["body"], "html", "body")  # a client may drop their styles
 # Inline elements have no size to clip to, and a table's parts grow with their contents.
 BOXES = set(BLOCKS) - {"table", "caption", "tr", "td", "th"}
 FORMATTING = set(RENAMED.values())
 HOLDS_TEXT = set(BLOCKS) - {"br", "hr", "img"}
 FORCES_DISPLAY = r"display\s*+:\s*+(?!none)[\w -]{1,30}!"
+# Newsletters fill out their hidden previews with these.
+FILLER = " \t\n\f\xa0\xad\u034f\u2007\u200a\u200b\u200c\ufeff"
 SAYS_NOTHING = Look()
 
 
@@ -60,11 +59,10 @@ def take_out_hidden(tree: LexborHTMLParser, page: SafePage, sheet: str) -> str:
             own += tree.tags(tag)
         if own:
             follow_up(own, [])
-        if is_small or may_hide_padding(tree, sheet, budget):
-            own = suspects_by_own_style(tree, budget)
-            ruled = suspects_by_sheet(tree, sheet, budget) if sheet else []
-            if own or ruled:
-                follow_up(own, ruled)
+        own = suspects_by_own_style(tree, budget)
+        ruled = suspects_by_sheet(tree, sheet, budget) if sheet else []
+        if own or ruled:
+            follow_up(own, ruled)
     return " ".join(texts)
 
 
