@@ -39,9 +39,10 @@ class JudgedTable(NamedTuple):
     def results(self) -> Iterator[tuple[Result, list[str]]]:
         """Each row's result, with its cells if they are kept."""
         if model := feature_model_of(self.classifier):
+            width = len(self.column_names)  # a row may have empty cells past it
             for judged in self.judged_blocks(model):
                 rows = self.table.wanted(judged.block.rows()) if self.keeps_cells else None
-                cells = repeat([]) if rows is None else (row.cells for row in rows)
+                cells = repeat([]) if rows is None else (row.cells[:width] for row in rows)
                 yield from zip(judged.results, cells, strict=False)
             return
         ahead, behind = tee(texts(self.table, self.choice))

@@ -49,3 +49,10 @@ def test_an_empty_column_is_left_out_and_a_row_of_features_can_be_named(spamnb, 
     whole = spamnb("classify", "--csv", loans).out.splitlines()
     assert len(whole) == 61
     assert spamnb("classify", "--csv", f"{loans}:9").out.splitlines() == [whole[0], whole[8]]
+
+
+def test_empty_cells_past_the_last_column_do_not_shift_the_verdict(spamnb, tmp_path):
+    weather = CORPORA / "weather.csv"
+    spamnb("train", "--kind", "categorical", weather)
+    ragged = saved(tmp_path / "ragged.csv", weather.read_text().replace(",no\n", ",no,,\n"))
+    assert spamnb("classify", "--csv", ragged).out == spamnb("classify", "--csv", weather).out
