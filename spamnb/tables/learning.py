@@ -1,16 +1,16 @@
 """Learn and forget whole tables in a run of training, and fit a model of features."""
 
+from contextlib import suppress
 from hashlib import sha256
 
 from spamnb.arrays import counted
 from spamnb.charsets import encode
-from spamnb.errors import UsageError
+from spamnb.errors import DataError, UsageError
 from spamnb.message import HAM, SPAM, Message
 from spamnb.store import lessons
 from spamnb.store.database import Store
 from spamnb.store.model_file import Model
 from spamnb.tables import ColumnChoice, stored
-from spamnb.tables.choosing import evident_labels
 from spamnb.tables.columns import FeatureTable
 from spamnb.tables.feature_model import fit_features, numeric_columns
 from spamnb.tables.feature_rows import labelled_features
@@ -101,12 +101,28 @@ def forget_table(learner: Learner, table: Table, choice: ColumnChoice) -> None:
 
 def possible_digests(learner: Learner, table: Table, choice: ColumnChoice) -> list[bytes]:
     """The table may have been learned with its own labels, or under any one."""
+    table.hold()
+    try:
+        digests = digests_under_each_label(learner, table, choice)
+    except UsageError:  # it has labels of its own
+        return [digest_with_own_labels(learner, table, choice)]
+    with suppress(DataError, UsageError):  # a column may still have served as its labels
+        digests.append(digest_with_own_labels(learner, table, choice))
+    return digests
+
+
+def digest_with_own_labels(learner: Learner, table: Table, choice: ColumnChoice) -> bytes:
     if learner.settings.reads_features:
-        return [features_digest(labelled_features(table, choice, None))]
-    if evident_labels(table) or choice.label or len(table.names) > 1:
-        return [texts_digest(labelled_texts(table, choice, None))]
+        return features_digest(labelled_features(table, choice, None))
+    return texts_digest(labelled_texts(table, choice, None))
+
+
+def digests_under_each_label(learner: Learner, table: Table, choice: ColumnChoice) -> list[bytes]:
+    labels = {SPAM, HAM, *learner.labels.spellings.values()}
+    if learner.settings.reads_features:
+        features = labelled_features(table, choice, "")
+        return [features_digest(features._replace(label_names=[label])) for label in labels]
     rows = labelled_texts(table, choice, "")
-    labels = {SPAM, HAM, *learner.labels.spellings}
     return [texts_digest([row._replace(label=label) for row in rows]) for label in labels]
 
 

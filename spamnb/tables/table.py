@@ -1,7 +1,7 @@
 """A table's file: the names of its columns, and its rows."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from itertools import chain
 
@@ -19,7 +19,7 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
 class Table:
-    """Its rows can be read once. `sample` keeps the first of them, to guess from."""
+    """Its rows can be read once, unless held. `sample` keeps the first of them, to guess from."""
 
     def __init__(self, source: str, head: bytes, rest: Readable, expected: Collection[str] = ()):
         """`source` may name one row, as `comments.csv:3`. `expected` are names of columns."""
@@ -30,12 +30,12 @@ class Table:
         is_json = bool(JSON_START.match(text.read(4000))) or has_json_name
         text.seek(0)
         if is_json:
-            self.separator, self.later_blocks = "", json_blocks(self.path, text)
+            self.separator, blocks = "", json_blocks(self.path, text)
         else:
             delimited = Delimited(self.path, text)
-            self.separator, self.later_blocks = delimited.separator, delimited.blocks()
+            self.separator, blocks = delimited.separator, delimited.blocks()
         top: list[Row] = []
-        while len(top) < SAMPLE_ROWS and (block := next(self.later_blocks, None)):
+        while len(top) < SAMPLE_ROWS and (block := next(blocks, None)):
             top += block.rows()
         cells = [row.cells for row in top[:SAMPLE_ROWS]]
         if any(len(own) > MAX_COLUMNS for own in cells):
@@ -51,7 +51,12 @@ class Table:
         self.names = [name or f"column {number}" for number, name in enumerate(self.header, 1)]
         self.keys = list(map(key_of, self.names))
         self.first_block = Block(top[first_data:].copy)
+        self.later_blocks: Iterable[Block] = blocks
         self.sample = self.tidied(top[first_data:SAMPLE_ROWS].copy)
+
+    def hold(self) -> None:
+        """Keep the rows in memory, so that they can be read again."""
+        self.later_blocks = list(self.later_blocks)
 
     def blocks(self) -> Iterator[Block]:
         """All of them, or else the one that holds the row that the source names."""

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support import CORPORA, saved
 
 TEXTS = 'id,text,label\n7,"claim your\nprize",spam\n8,lunch at noon,ham\n9,cheap pills,ham\n'
@@ -56,3 +58,20 @@ def test_empty_cells_past_the_last_column_do_not_shift_the_verdict(spamnb, tmp_p
     spamnb("train", "--kind", "categorical", weather)
     ragged = saved(tmp_path / "ragged.csv", weather.read_text().replace(",no\n", ",no,,\n"))
     assert spamnb("classify", "--csv", ragged).out == spamnb("classify", "--csv", weather).out
+
+
+@pytest.mark.parametrize(
+    ("table", "how"),
+    [
+        ("id,text\n1,win cash now\n2,cheap pills for you\n", ["--spam"]),
+        ("id,date,text\n1,May,win cash now\n2,June,cheap pills for you\n", ["--spam"]),
+        ("v1,v2\nx,win cash now\ny,lunch at noon today\n", []),
+        ("x,y\n1,2.5\n2,3.5\n3,1.5\n", ["--kind", "gaussian", "--label", "Rare"]),
+        ("x,y\n1,a\n2,b\n3,a\n", ["--kind", "gaussian"]),
+    ],
+)
+def test_a_table_is_forgotten_after_it_has_moved(spamnb, tmp_path, table, how):
+    path = saved(tmp_path / "old.csv", table)
+    spamnb("train", *how, path)
+    assert "forgotten" in spamnb("train", "--forget", path.rename(tmp_path / "new.csv")).out
+    assert not any(spamnb.labels().values())
