@@ -10,6 +10,7 @@ import click
 
 from spamnb import __version__
 from spamnb.errors import SpamnbError, UsageError, from_os_error
+from spamnb.message import is_imap
 from spamnb.notes import note
 
 COMMANDS = "train classify explain evaluate review undo info sort watch serve".split()
@@ -77,6 +78,7 @@ def outcome_of(arguments: list[str]) -> object:
             sys.stdout.reconfigure(
                 errors="backslashreplace", write_through=False, line_buffering=sys.stdout.isatty()
             )
+        check_addresses(arguments)
         outcome = spamnb.main(arguments or ["--help"], "spamnb", standalone_mode=False)
         sys.stdout.flush()
         return outcome or 0
@@ -96,6 +98,15 @@ def outcome_of(arguments: list[str]) -> object:
         sys.stdout.flush()
     note(str(error))
     return error.status
+
+
+def check_addresses(arguments: list[str]) -> None:
+    """Refuse one with a password now, since an error about a misplaced argument would quote it."""
+    values = (word.partition("=")[2] if word.startswith("--") else word for word in arguments)
+    for address in filter(is_imap, values):
+        from spamnb.accounts.imap.address import parse_address
+
+        parse_address(address)
 
 
 def cause_and_fix(wrong: click.UsageError) -> str:

@@ -29,3 +29,19 @@ def test_a_dry_sort_says_when_it_finds_nothing(trained, tmp_path):
     maildir(inbox / ".Junk")
     assert "no unread mail would be moved" in trained("sort", "--dry-run", inbox).err
     assert trained("sort", inbox).err == ""
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["classify", "--lines", "{}"],
+        ["classify", "--files-from={}"],
+        ["sort", "Maildir", "{}"],
+        ["undo", "{}"],
+        ["review", "{}"],
+    ],
+)
+def test_a_password_is_not_printed_where_an_address_has_no_place(sample, words):
+    words = [word.format("imap://me:secret@127.0.0.1:1") for word in words]
+    error = sample(*words, status=64).err
+    assert "holds a password" in error and "secret" not in error
