@@ -14,7 +14,12 @@ from spamnb.store.paths import model_path
 @click.argument("sources", nargs=-1, type=options.PATH, metavar="[SRC]...")
 @options.model
 @click.option("--base", type=options.PATH, metavar="MODEL", help="Use it while -m's is missing.")
-@click.option("--only", metavar="VERDICT", help="Print just those, such as unsure.")
+@click.option(
+    "--only",
+    metavar="VERDICT",
+    callback=options.not_empty,
+    help="Print just those, such as unsure.",
+)
 @options.as_json
 @click.option("--csv", "as_csv", is_flag=True, help="Print a table, with the source's own columns.")
 @click.option("--lines", is_flag=True, help="Take each line as a message.")

@@ -54,7 +54,13 @@ def floor(text: str) -> tuple[str, float]:
 @click.option("--folds", type=click.IntRange(2), metavar="K", help="Cross-validate in K folds.")
 @click.option("--replay", is_flag=True, help="Test each batch, then learn it, in order of arrival.")
 @options.as_json
-@click.option("--report", type=options.PATH, metavar="FILE.html", help="Write a page with plots.")
+@click.option(
+    "--report",
+    type=options.PATH,
+    metavar="FILE.html",
+    callback=options.not_empty,
+    help="Write a page with plots.",
+)
 @click.option(
     "--max-ham-lost", type=rate, metavar="SHARE", help="Find the threshold for, say, 0.1%."
 )

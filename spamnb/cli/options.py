@@ -21,6 +21,13 @@ Decorator = Callable[[Callable[..., Any]], Any]
 PATH = click.Path(readable=False, allow_dash=True)  # for completion; the readers report errors
 
 
+def not_empty(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
+    """For an option where an unset variable of the shell would quietly mean something else."""
+    if value == "":
+        raise click.BadParameter("it is empty; give a value, or leave the option out.")
+    return value
+
+
 def together(*decorators: Decorator) -> Decorator:
     def apply(function: Callable[..., Any]) -> Any:
         for decorator in reversed(decorators):

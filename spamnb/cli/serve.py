@@ -1,5 +1,6 @@
 """spamnb serve"""
 
+import re
 import signal
 import socket
 
@@ -19,21 +20,33 @@ from spamnb.store.paths import model_path
 
 
 def octal(text: str) -> int:
-    if not 0 <= int(text, 8) <= 0o777:
+    if not re.fullmatch("0*[0-7]{1,3}", text):
         raise ValueError("give a mode such as 660.")
     return int(text, 8)
 
 
 @click.command()
 @options.model
-@click.option("--socket", "path", type=options.PATH, help="Listen on this Unix socket.")
+@click.option(
+    "--socket",
+    "path",
+    type=options.PATH,
+    callback=options.not_empty,
+    help="Listen on this Unix socket.",
+)
 @click.option(
     "--socket-mode", type=octal, default="600", metavar="MODE", help="Who may use it (600)."
 )
 @click.option(
     "--port", type=click.IntRange(0, 65535), metavar="N", help="Or listen on this TCP port."
 )
-@click.option("--host", default="127.0.0.1", metavar="H", help="The port's address (127.0.0.1).")
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    callback=options.not_empty,
+    metavar="H",
+    help="The port's address (127.0.0.1).",
+)
 @click.option("--allow-learn", is_flag=True, help="Let clients train the model (spamc -L).")
 @click.option("--users", metavar="PATTERN", help="Each user's model, with %u for the name.")
 @click.option("--milter", is_flag=True, help="Speak the milter protocol, for Postfix.")

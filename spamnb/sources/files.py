@@ -15,7 +15,7 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from spamnb.charsets import UTF16_MARKS
-from spamnb.errors import DataError
+from spamnb.errors import DataError, MissingError
 from spamnb.message import HEADER, MAX_MESSAGE_BYTES, Message
 from spamnb.rights import open_as_owner
 from spamnb.sources import maildir, not_mail
@@ -36,6 +36,8 @@ EMLX_DELETED = 1 << 1
 def open_bytes(source: str) -> AbstractContextManager[BinaryIO]:
     """The whole file, even if the source names one message or row of it."""
     path = address_of(source).path
+    if not path:  # it would open the current folder
+        raise MissingError("a source's name is empty; if a variable holds it, check that it is set")
     if path == STDIN:
         return nullcontext(sys.stdin.buffer if sys.stdin else io.BytesIO())
     try:

@@ -45,3 +45,22 @@ def test_a_password_is_not_printed_where_an_address_has_no_place(sample, words):
     words = [word.format("imap://me:secret@127.0.0.1:1") for word in words]
     error = sample(*words, status=64).err
     assert "holds a password" in error and "secret" not in error
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["serve", "--socket", ""], "'--socket': it is empty"),
+        (["serve", "--host", ""], "'--host': it is empty"),
+        (["classify", "--only", ""], "'--only': it is empty"),
+        (["evaluate", "--report", ""], "'--report': it is empty"),
+        (["serve", "--socket-mode", "rw"], "give a mode such as 660"),
+    ],
+)
+def test_an_unusable_value_is_refused(spamnb, arguments, words):
+    assert words in spamnb(*arguments, status=64).err
+
+
+@pytest.mark.parametrize("words", [["classify"], ["classify", "--lines"], ["train", "--spam"]])
+def test_an_empty_source_is_called_so(trained, words):
+    assert "name is empty" in trained(*words, "", status=66).err
