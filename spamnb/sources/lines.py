@@ -1,18 +1,21 @@
 """Read a file of text a line at a time, in whichever character set it has."""
 
+import codecs
 import io
 import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from itertools import count, islice
 from typing import TextIO
 
-from spamnb.charsets import codec_of, decode, is_plain_ascii
+from spamnb.charsets import UTF16_MARKS, codec_of, decode, is_plain_ascii
 from spamnb.errors import DataError
 from spamnb.message import MAX_MESSAGE_BYTES, Message
-from spamnb.sources.compressed import Readable, Rejoined
+from spamnb.parallel import batches
+from spamnb.sources.compressed import MARKS, Readable, Rejoined
 from spamnb.sources.files import holds_mail, messages_from, open_bytes, start_reading
 from spamnb.sources.not_mail import refuse_unless_text
 from spamnb.sources.opening import STDIN, address_of
@@ -75,8 +78,15 @@ def lines_as_they_come(path: str) -> Iterator[list[Message]]:
     """Each batch is the whole lines that had arrived."""
     numbers, held = count(1), bytearray()
     with open_bytes(path) as file:
+        read = partial(os.read, file.fileno(), CHUNK_BYTES)
+        chunk = read()
+        if chunk.startswith((*MARKS, *UTF16_MARKS)):  # its bytes cannot be cut at line ends
+            whole = io.BufferedReader(Rejoined(chunk, file))
+            yield from batches(lines_from(path, *start_reading(path, whole)))
+            return
+        if chunk.startswith(codecs.BOM_UTF8):
+            chunk = chunk.removeprefix(codecs.BOM_UTF8) or read()
         while True:
-            chunk = os.read(file.fileno(), CHUNK_BYTES)
             if len(held) < MAX_MESSAGE_BYTES or b"\n" in chunk:
                 held += chunk
             if b"\n" in chunk or (held and not chunk):
@@ -88,3 +98,4 @@ def lines_as_they_come(path: str) -> Iterator[list[Message]]:
                 ]
             if not chunk:
                 return
+            chunk = read()

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import os
 import pty
@@ -173,3 +174,11 @@ def test_shell_completion():
 def test_csv_takes_a_piped_table_as_one_and_mail_as_mail(sample):
     assert len(sample("classify", "--csv", stdin="text\nwin now\nsee you\n").out.splitlines()) == 3
     assert sample("classify", "--csv", stdin=PRIZE).out.split()[1].startswith("'-,spam")
+
+
+@pytest.mark.parametrize("form", ["utf-8-sig", "utf-16", "gzip"])
+def test_piped_lines_are_read_as_a_file_of_them_is(sample, form):
+    text = "claim your prize now\nsee you at the café\n"
+    data = gzip.compress(text.encode()) if form == "gzip" else text.encode(form)
+    words = ("classify", "--lines", "--csv")
+    assert sample(*words, stdin=data).out == sample(*words, stdin=text).out
