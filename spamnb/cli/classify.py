@@ -82,6 +82,6 @@ def classify(
     writer = kind(only and results.verdict_called(only, classifier))
     paths = options.sources_among(sources, files_from)
     if exit_status:
-        return results.print_one(judging, paths, writer, failures)
+        return results.print_one(judging, paths, writer, failures, lines)
     (results.print_lines if lines else results.print_all)(judging, paths, writer)
     return failures.status

@@ -2,9 +2,10 @@
 
 import csv
 import json
+import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -13,7 +14,7 @@ from spamnb.classifying.classifier import Classifier
 from spamnb.cli.output import Failures, progress
 from spamnb.errors import UsageError
 from spamnb.jobs.judging import Judging, judged_lines
-from spamnb.message import HAM, SPAM
+from spamnb.message import HAM, SPAM, is_id, is_imap
 from spamnb.printable import printable
 
 BOGOFILTER_STATUS = {SPAM: 0, HAM: 1, UNSURE: 2}
@@ -98,19 +99,29 @@ def print_lines(judging: Judging, paths: Iterable[str], writer: TextWriter) -> N
     writer.columns(["text"])
     for path in paths:
         with judging.reader.going_on():
-            for batch in judged_lines(judging.classifier, path):
+            for batch in lines_in(judging, path):
                 for result, line in batch:
                     writer.write(result, [line])
                 sys.stdout.flush()
 
 
+def lines_in(judging: Judging, path: str) -> Iterator[list[tuple[Result, str]]]:
+    if is_id(path) or is_imap(path) or os.path.isdir(path):
+        raise UsageError("--lines reads a file of text or a pipe; leave it out for other sources")
+    return judged_lines(judging.classifier, path)
+
+
 def print_one(
-    judging: Judging, paths: Iterable[str], writer: TextWriter, failures: Failures
+    judging: Judging, paths: Iterable[str], writer: TextWriter, failures: Failures, lines: bool
 ) -> int:
     """Returns the status that bogofilter would give."""
     if not judging.classifier.judge.is_spam_filter:
         raise UsageError("--exit-status needs a filter of spam and ham; choose one with -m")
-    found = list(islice((own for run in judging.runs(paths) for own, _ in run.results()), 2))
+    if lines:
+        each = (own for path in paths for batch in lines_in(judging, path) for own, _ in batch)
+    else:
+        each = (own for run in judging.runs(paths) for own, _ in run.results())
+    found = list(islice(each, 2))
     if failures.status:
         return failures.status
     if len(found) != 1:

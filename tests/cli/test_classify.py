@@ -182,3 +182,14 @@ def test_piped_lines_are_read_as_a_file_of_them_is(sample, form):
     data = gzip.compress(text.encode()) if form == "gzip" else text.encode(form)
     words = ("classify", "--lines", "--csv")
     assert sample(*words, stdin=data).out == sample(*words, stdin=text).out
+
+
+def test_the_exit_status_of_lines_is_that_of_one_line(sample):
+    words = ("classify", "--lines", "--exit-status")
+    assert sample(*words, stdin="Subject: the meeting agenda\n", status=1).out.endswith("-:1\n")
+    assert "exactly one" in sample(*words, stdin="win cash\nagenda\n", status=3).err
+
+
+@pytest.mark.parametrize("source", [CORPORA / "try", "id:0123abcd", "imap://me@127.0.0.1:1/Junk"])
+def test_only_a_file_has_lines(sample, source):
+    assert "leave it out" in sample("classify", "--lines", source, status=64).err
