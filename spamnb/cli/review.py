@@ -1,6 +1,7 @@
 """spamnb review"""
 
 import json
+import shlex
 import shutil
 import sys
 from datetime import datetime
@@ -10,6 +11,7 @@ import click
 from spamnb.cli import options
 from spamnb.jobs import reviewing
 from spamnb.jobs.reviewing import Reviewed
+from spamnb.message import HAM, SPAM
 from spamnb.notes import note
 from spamnb.printable import printable
 from spamnb.store.paths import model_path
@@ -38,10 +40,13 @@ def review(model: str | None, everything: bool, as_json: bool) -> None:
         sys.stdout.write(line_of(message) + "\n")
     sys.stdout.flush()
     if found and not as_json:
-        note(
-            f"to confirm or relabel one, run `spamnb train --spam {found[0].source}`, or --ham;"
-            " --forget unlearns it"
-        )
+        note(f"to confirm or relabel one, run {relabelling(found[0])}; --forget unlearns it")
+
+
+def relabelling(message: Reviewed) -> str:
+    if message.label in (SPAM, HAM):
+        return f"`spamnb train --spam {message.source}`, or --ham"
+    return f"`spamnb train --label {shlex.quote(message.label)} {message.source}`, or another label"
 
 
 def date_of(message: Reviewed) -> datetime | None:

@@ -67,7 +67,7 @@ def train(
     """
     if expire is not None and not given.accounts:
         raise UsageError("--expire watches an account; give --maildir or --imap too")
-    warn_if_swapped(given)
+    warn_if_swapped(given, dry_run)
     path, failures = model_path(model, to_write=True), Failures()
     reader = Reader(ignore if quiet else note, failures)
     with failures.explaining_emptiness(), progress("Learning", wanted=not quiet) as advance:
@@ -121,7 +121,7 @@ def remarks_on(trained: Trained) -> list[str | None]:
     return [caveat, years_apart(*map(trained.report.typical_arrivals.get, (SPAM, HAM)))]
 
 
-def warn_if_swapped(given: Given) -> None:
+def warn_if_swapped(given: Given, dry_run: bool) -> None:
     def name(path: str) -> str:
         return os.path.basename(path.rstrip("/").removesuffix("/cur"))
 
@@ -132,7 +132,8 @@ def warn_if_swapped(given: Given) -> None:
     wrong += [f"--spam {path}" for path in given.spam if is_inbox(path)]
     wrong = [re.sub(r"(?i)(imaps?://).*@", r"\1...@", own) for own in wrong]  # no password
     if wrong:
-        note(f"`{' '.join(wrong)}` looks swapped; if so, `spamnb undo` takes it back")
+        fix = "" if dry_run else "; if so, `spamnb undo` takes it back"
+        note(f"`{' '.join(wrong)}` looks swapped{fix}")
 
 
 def years_apart(spam: int | None, ham: int | None) -> str | None:

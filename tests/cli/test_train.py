@@ -118,3 +118,11 @@ def test_where_the_model_is(tmp_path, monkeypatch):
     monkeypatch.setenv("SPAMNB_MODEL", str(tmp_path / "other"))
     subprocess.run(command, input=PRIZE, check=True)
     assert (tmp_path / "other").exists()
+
+
+def test_advice_fits_the_run_and_the_model(spamnb, tmp_path):
+    notes = spamnb("train", "--dry-run", "--ham", folder(tmp_path / "Junk", SPAM)).err
+    assert "swapped" in notes and "undo" not in notes
+    spamnb("train", "--label", "Old news", "-", stdin="rain and wind")
+    advice = spamnb("review", "--all").err
+    assert "--label 'Old news' id:" in advice and "--ham" not in advice
