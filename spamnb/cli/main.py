@@ -63,6 +63,9 @@ def spamnb() -> None:
 
 def run(arguments: list[str]) -> int:
     """The exit status."""
+    # A daemon may have closed them, and Python then leaves None.
+    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
     outcome = outcome_of(arguments)
     status = outcome if isinstance(outcome, int) else UsageError.status
     return (

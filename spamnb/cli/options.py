@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from spamnb.bayes.settings import FEATURE_KINDS, TEXT_KINDS, NewSettings
+from spamnb.errors import DataError
 from spamnb.notes import note
 from spamnb.rights import check_listed, open_as_owner
 
@@ -152,6 +153,11 @@ def paths_in(listing: str) -> Iterator[str]:
     ) as file:
         owner = owner_of_list(listing)
         for line in file:
-            if path := line.rstrip(b"\r\n").removeprefix(b"\xef\xbb\xbf").replace(b"\0", b" "):
+            if b"\0" in line:
+                raise DataError(
+                    "the list after --files-from holds a NUL, as from `find -print0` or UTF-16;"
+                    " give one path a line, in UTF-8"
+                )
+            if path := line.rstrip(b"\r\n").removeprefix(b"\xef\xbb\xbf"):
                 check_listed(address_of(os.fsdecode(path)).path, listing, owner)
                 yield os.fsdecode(path)

@@ -1,8 +1,9 @@
+import os
 import subprocess
 
 import pytest
 
-from tests.support import COMMAND, MEETING, maildir
+from tests.support import COMMAND, CORPORA, MEETING, maildir
 
 
 def test_the_help_cuts_no_summary_short():
@@ -64,3 +65,18 @@ def test_an_unusable_value_is_refused(spamnb, arguments, words):
 @pytest.mark.parametrize("words", [["classify"], ["classify", "--lines"], ["train", "--spam"]])
 def test_an_empty_source_is_called_so(trained, words):
     assert "name is empty" in trained(*words, "", status=66).err
+
+
+@pytest.mark.parametrize(
+    ("stream", "words"),
+    [(0, ["--lines"]), (0, ["--files-from", "-"]), (1, [CORPORA / "try"])],
+)
+def test_a_closed_stream_is_no_bug(sample, stream, words):
+    assert sample("classify", *words, preexec_fn=lambda: os.close(stream)).err == ""
+
+
+def test_a_list_of_paths_with_nuls_is_explained(sample):
+    listing = f"{CORPORA}/spam.mbox\0{CORPORA}/ham.mbox\0"
+    assert (
+        "one path a line" in sample("classify", "--files-from", "-", stdin=listing, status=65).err
+    )
