@@ -1,4 +1,4 @@
-"""Notes, failures and progress, which all go to standard error."""
+"""Failures and progress, on standard error, and the console for styled results."""
 
 import sys
 import time

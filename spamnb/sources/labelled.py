@@ -13,9 +13,9 @@ from spamnb.message import HAM, SPAM, Message, is_imap
 from spamnb.rights import check_listed
 from spamnb.sources import files, maildir, takeout
 from spamnb.sources.compressed import Readable, Rejoined
-from spamnb.sources.files import STDIN, holds_mail, open_bytes, start_reading
+from spamnb.sources.files import holds_mail, open_bytes, start_reading
 from spamnb.sources.not_mail import NotMailError, is_table, is_table_name, refuse_container
-from spamnb.sources.opening import address_of, listing, owner_of_list
+from spamnb.sources.opening import STDIN, address_of, listing, owner_of_list
 from spamnb.sources.reader import Reader
 
 INDEX_LINE = re.compile(r"(\S+)[ \t]+(\S.*)")
