@@ -124,6 +124,8 @@ def evaluate(
 
 def check_report(path: str) -> None:
     """Before the evaluation, which may take minutes."""
+    if os.path.isdir(path):
+        raise UsageError(f"{path} is a folder; give --report a file, such as {path}/report.html")
     if os.path.isfile(path) and not path.lower().endswith((".html", ".htm")):
         raise UsageError(f"--report would overwrite {path}; give it a name such as report.html")
     if not os.path.isdir(folder := os.path.dirname(path) or "."):

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from contextlib import suppress
 from importlib import import_module
@@ -13,6 +14,7 @@ from spamnb.errors import SpamnbError, UsageError, from_os_error
 from spamnb.message import is_imap
 from spamnb.notes import note
 
+MISTYPED_ADDRESS = r"\w{3,6}:/*[^/:]+:[^/]*@"  # with a password, as in imaps:/me:secret@host
 COMMANDS = "train classify explain evaluate review undo info sort watch serve".split()
 BOGOFILTER_ERROR = 3
 INTERRUPTED, PIPE_CLOSED = 130, 141
@@ -106,10 +108,11 @@ def outcome_of(arguments: list[str]) -> object:
 def check_addresses(arguments: list[str]) -> None:
     """Refuse one with a password now, since an error about a misplaced argument would quote it."""
     values = (word.partition("=")[2] if word.startswith("--") else word for word in arguments)
-    for address in filter(is_imap, values):
-        from spamnb.accounts.imap.address import parse_address
+    for value in values:
+        if is_imap(value) or (re.match(MISTYPED_ADDRESS, value) and not os.path.lexists(value)):
+            from spamnb.accounts.imap.address import parse_address
 
-        parse_address(address)
+            parse_address(value)
 
 
 def cause_and_fix(wrong: click.UsageError) -> str:

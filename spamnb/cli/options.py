@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
@@ -27,6 +28,12 @@ def not_empty(_context: click.Context, _option: click.Parameter, value: str | No
     if value == "":
         raise click.BadParameter("it is empty; give a value, or leave the option out.")
     return value
+
+
+def days(text: str) -> float:
+    if not re.fullmatch(r"\d*\.?\d+", text):
+        raise ValueError("give a number of days, such as 90.")
+    return float(text)
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -56,6 +63,7 @@ model = click.option(
     "-m",
     "--model",
     type=PATH,
+    callback=not_empty,
     help="The model file. Else $SPAMNB_MODEL, else ~/.local/share/spamnb/model.joblib.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -93,7 +101,7 @@ account = together(
 )
 expire = click.option(
     "--expire",
-    type=click.FloatRange(0),
+    type=days,
     metavar="DAYS",
     help="Forget mail that has been gone from the account this long.",
 )

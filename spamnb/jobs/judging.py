@@ -16,7 +16,6 @@ from spamnb.message import Message, is_id, is_imap
 from spamnb.parallel import batches, in_parallel
 from spamnb.sources.compressed import Readable
 from spamnb.sources.files import (
-    STDIN,
     holds_mail,
     holds_other_than_mail,
     messages_from,
@@ -26,7 +25,7 @@ from spamnb.sources.files import (
 )
 from spamnb.sources.mbox import is_mbox
 from spamnb.sources.not_mail import is_table
-from spamnb.sources.opening import address_of
+from spamnb.sources.opening import STDIN, address_of
 from spamnb.sources.reader import Reader
 from spamnb.tables import ColumnChoice
 from spamnb.tables.sniffing import is_unnamed_table

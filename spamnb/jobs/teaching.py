@@ -1,5 +1,6 @@
 """`train`: mail, tables and accounts, taught in one run."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import datetime
@@ -65,7 +66,7 @@ class Given(NamedTuple):
     def scan(self, expire_days: float | None = None) -> "Scan":
         from spamnb.jobs.scanning import Scan
 
-        since = self.since.timestamp() if self.since else None
+        since = seconds_of(self.since)
         return Scan(self.junk, self.exclude, since, expire_days, self.login)
 
 
@@ -75,6 +76,11 @@ class Trained(NamedTuple):
     settings: Settings
     model: Model | None  # if it was refitted
     doubted_before: int
+
+
+def seconds_of(day: datetime | None) -> float | None:
+    """`timestamp` raises in the first and last years."""
+    return time.mktime(day.timetuple()) if day else None
 
 
 def train(
@@ -99,6 +105,7 @@ def train(
         folders: list[FolderCount] = []
         with ExitStack() as held, gathering(model, new, defer, reader.note, progress) as learner:
             gather_messages(learner, given, forget, reader)
+            note_forwarded_mail(learner, given, dry_run)
             learner.is_routine = not (given.names_messages or forget or new.given)
             if accounts:
                 from spamnb.jobs.scanning import gather_accounts
@@ -139,12 +146,11 @@ def gather_messages(learner: Learner, given: Given, forget: Sequence[str], reade
         raise UsageError("standard input can be read only once; give `-` under one label")
     columns = ColumnChoice(given.text_column, given.label_column)
     sources = Sources(reader, learned + forgotten, columns.names, given.junk, given.exclude)
-    learner.since = given.since.timestamp() if given.since else None
+    learner.since = seconds_of(given.since)
 
     tables: list[tuple[Table, str | None]] = []
     with reading_servers(reader, given.login):
         learner.lessons += learner.read(mail_in(sources, learned, given.attached, tables))
-        note_forwarded_mail(learner, given)
         unwanted = mail_in(sources, forgotten, given.attached, tables)
         learner.lessons += learner.read_to_forget(unwanted)
     for source in learned + forgotten:
@@ -190,13 +196,14 @@ def mail_in(
             yield item
 
 
-def note_forwarded_mail(learner: Learner, given: Given) -> None:
+def note_forwarded_mail(learner: Learner, given: Given, dry_run: bool) -> None:
     """Any folder has a few such mails. A source that is mostly made of them is a slip."""
+    fix = "add --attached" if dry_run else "run `spamnb undo` and train again with --attached"
     for label, count in learner.forwarding.items():
         if not given.attached and 2 * count > sum(own.label == label for own in learner.lessons):
             learner.note(
-                f"{count:,} of the {label} forward another mail, and were learned whole; to learn"
-                " the attached mail instead, run `spamnb undo` and train again with --attached"
+                f"{count:,} of the {label} forward another mail, and count whole; to learn the"
+                f" attached mail instead, {fix}"
             )
 
 

@@ -95,7 +95,7 @@ def take_back_folders_and_tables(store: Store, run: Run) -> Counter[str]:
             done["rows unlearned"] += stored.drop(store, bytes.fromhex(digest))
     for folder in run.details.get("claimed", ()):
         save_folder(store, folder, KnownFolder(role=HAM))
-        done["given back to use as a ham folder"] += 1
+        done["folder counts as ham again"] += 1
     return done
 
 

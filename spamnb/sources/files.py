@@ -22,8 +22,7 @@ from spamnb.sources import maildir, not_mail
 from spamnb.sources.compressed import MARKS, Expanded, Readable, Rejoined, drain
 from spamnb.sources.mbox import Mbox, is_mbox
 from spamnb.sources.not_mail import ClosedStoreError, NotMailError
-from spamnb.sources.opening import SMALL_BYTES, address_of
-from spamnb.sources.opening import STDIN as STDIN
+from spamnb.sources.opening import SMALL_BYTES, STDIN, address_of
 
 HEAD_BYTES = 1 << 16
 ANY_USUAL_HEADER = rb"(?im)^(?:from|to|subject|date|received|message-id|content-type):"

@@ -223,7 +223,7 @@ def test_a_slip_of_the_target_does_not_make_spam_of_unread_mail(trained, inbox, 
 def test_undo_gives_a_folder_back(trained, inbox, option):
     archive = maildir(maildir(inbox, unread=[PRIZE] * (option == "--to")) / ".Archive")
     trained("sort", inbox, option, "Archive")
-    assert "1 given back" in trained("undo").out
+    assert "1 folder counts as ham again" in trained("undo").out
     maildir(archive, read=mails("ham", 2))
     trained("train", "--maildir", inbox)
     assert trained.labels() == {"ham": 62, "spam": 60}
@@ -292,4 +292,4 @@ def test_a_folder_that_it_took_is_given_back_though_no_move_succeeded(trained, i
     monkeypatch.setattr(Maildir, "move", lambda *_: {})
     path, account = str(trained.model), Maildir.around(str(inbox), Reader())
     sort_inbox(path, account, Classifier.open(path), Sorting(to="Held"), print)
-    assert "1 given back to use as a ham folder" in trained("undo").out
+    assert "1 folder counts as ham again" in trained("undo").out

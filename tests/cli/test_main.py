@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.support import COMMAND, CORPORA, MEETING, maildir
+from tests.support import COMMAND, CORPORA, MEETING, PRIZE, maildir
 
 
 def test_the_help_cuts_no_summary_short():
@@ -48,6 +48,22 @@ def test_a_password_is_not_printed_where_an_address_has_no_place(sample, words):
     assert "holds a password" in error and "secret" not in error
 
 
+@pytest.mark.parametrize("start", ["imaps:/", "imaps:", "imasp://", "https://"])
+def test_a_password_is_not_printed_from_a_mistyped_address(sample, start):
+    assert "secret" not in sample("classify", f"{start}me:secret@127.0.0.1:1", status=64).err
+
+
+@pytest.mark.parametrize(("day", "status"), [("0001", 0), ("9999-12-31", 66)])
+def test_since_takes_any_date(spamnb, day, status):
+    spamnb("train", "--since", day, "--spam", CORPORA / "spam.mbox", status=status)
+
+
+def test_a_dry_run_does_not_advise_undoing_the_run_before(spamnb):
+    forward = b"Subject: Fwd\nContent-Type: message/rfc822\n\n" + PRIZE
+    advice = spamnb("train", "--dry-run", "--spam", "-", stdin=forward).err
+    assert "--attached" in advice and "undo" not in advice
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -55,6 +71,9 @@ def test_a_password_is_not_printed_where_an_address_has_no_place(sample, words):
         (["serve", "--host", ""], "'--host': it is empty"),
         (["classify", "--only", ""], "'--only': it is empty"),
         (["evaluate", "--report", ""], "'--report': it is empty"),
+        (["evaluate", "--report", "/"], "is a folder"),
+        (["train", "-m", "", "--spam", "-"], "'--model': it is empty"),
+        (["train", "--maildir", "Maildir", "--expire", "nan"], "a number of days"),
         (["serve", "--socket-mode", "rw"], "give a mode such as 660"),
     ],
 )
