@@ -32,20 +32,20 @@ def share(text: str) -> float:
     except ValueError:
         value = -1
     if not 0 <= value <= 1:
-        raise ValueError(f"{text!r} is no share; write one as 0.1% or 0.001.")
+        raise click.BadParameter(f"{text!r} is no share; write one as 0.1% or 0.001.")
     return value
 
 
 def rate(text: str) -> float:
     if not 0 < share(text) < 1:
-        raise ValueError("no test can show that; give a share such as 0.1%.")
+        raise click.BadParameter("no test can show that; give a share such as 0.1%.")
     return share(text)
 
 
 def floor(text: str) -> tuple[str, float]:
     metric, _, value = text.lower().partition("=")
     if metric not in FLOOR_METRICS:
-        raise ValueError(f"write it as recall=90%, with one of {', '.join(FLOOR_METRICS)}.")
+        raise click.BadParameter(f"write it as recall=90%, with one of {', '.join(FLOOR_METRICS)}.")
     return metric, share(value)
 
 

@@ -32,7 +32,7 @@ def not_empty(_context: click.Context, _option: click.Parameter, value: str | No
 
 def days(text: str) -> float:
     if not re.fullmatch(r"\d*\.?\d+", text):
-        raise ValueError("give a number of days, such as 90.")
+        raise click.BadParameter("give a number of days, such as 90.")
     return float(text)
 
 

@@ -21,7 +21,7 @@ from spamnb.store.paths import model_path
 
 def octal(text: str) -> int:
     if not re.fullmatch("0*[0-7]{1,3}", text):
-        raise ValueError("give a mode such as 660.")
+        raise click.BadParameter("give a mode such as 660.")
     return int(text, 8)
 
 
