@@ -12,11 +12,13 @@ from spamnb.text.headers import RECEIVED, named_in, read_head
 from spamnb.text.mime import PLAIN, Mail, PartReader
 from spamnb.text.packing import packing_of
 from spamnb.text.sections import Sections, sections_of
-from spamnb.text.sender import addresses_in, is_private
+from spamnb.text.sender import addresses_in, is_private, protocol_of
 
 # Compiled on first use, since few mails get this far.
 MADE_BY_SPAMASSASSIN = r"\s*from localhost by \S+\s+with SpamAssassin \(version"
-HANDED_OVER = r"(?i)\s*(?!from\b)\S|[^;]*\sby\s[^;]*\swith\s+(?:LMTP|POP3|IMAP|local)"
+FROM_NO_HOST = r"(?i)\s*(?!from\b)\S"
+
+HANDING_OVER = ("LMTP", "POP3", "IMAP", "LOCAL")  # protocols by which no sender comes in
 
 
 def original_in(mail: Mail, sections: Sections) -> Sections | None:
@@ -38,7 +40,8 @@ def is_made_here(mail: Mail) -> bool:
         if re.match(MADE_BY_SPAMASSASSIN, step):
             return True
         is_local = (addresses := addresses_in(step)) and all(map(is_private, addresses))
-        if not (is_local or re.match(HANDED_OVER, step[:1000])):
+        is_handed_over = protocol_of(step).startswith(HANDING_OVER)
+        if not (is_local or is_handed_over or re.match(FROM_NO_HOST, step[:1000])):
             break
     return False
 

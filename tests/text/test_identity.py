@@ -85,6 +85,8 @@ def test_the_identity_of_format_1_is_still_known(message, former):
         b"Received: by mx.example.com (Postfix, from userid 110)\n",
         b"Received: from mx.example.com ([198.51.100.2])\n\tby store with LMTP id 1; now\n",
         b"Received: from localhost (localhost [127.0.0.1]) by mx with ESMTP\n",
+        b"Received: from pop.example.com [198.51.100.2]\n\tby desk with POP3 (fetchmail-6.4)\n",
+        b"Received: from mail by mx with local (Exim 4.96)\n",
     ],
 )
 @pytest.mark.parametrize("kind", [b"message/rfc822", b"text/plain"])
@@ -100,6 +102,8 @@ def test_a_wrapper_is_learned_as_its_original(above, kind):
     [
         b"Received: from x ([203.0.113.9]) by mx with ESMTP\n" + wrapped(ORIGINAL),
         b"Received: from [127.0.0.1] (x [203.0.113.9]) by mx with ESMTP\n" + wrapped(ORIGINAL),
+        b'Received: from x ([203.0.113.9]) by mx with esmtp (envelope-from <" with LMTP"@x>)\n'
+        + wrapped(ORIGINAL),
         wrapped(ORIGINAL, more=[b"text/html\n\nBuy pills"]),
         wrapped(ORIGINAL).replace(b"<1@", b"<2@", 1),
         wrapped(ORIGINAL).replace(b"From: a@", b"From: b@", 1),
@@ -107,7 +111,7 @@ def test_a_wrapper_is_learned_as_its_original(above, kind):
         wrapped(ORIGINAL).replace(SPAMASSASSIN, b""),
         wrapped(ORIGINAL).replace(b"; x-spam-type=original", b""),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_imitation_is_a_mail_of_its_own(imitation):
     assert unwrapped(imitation) == identified(imitation)
