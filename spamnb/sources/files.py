@@ -38,7 +38,7 @@ def open_bytes(source: str) -> AbstractContextManager[BinaryIO]:
     if not path:  # it would open the current folder
         raise MissingError("a source's name is empty; if a variable holds it, check that it is set")
     if path == STDIN:
-        return nullcontext(sys.stdin.buffer if sys.stdin else io.BytesIO())
+        return nullcontext(sys.stdin.buffer)
     try:
         return open(path, "rb", HEAD_BYTES, opener=open_as_owner)
     except FileNotFoundError:

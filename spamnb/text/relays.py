@@ -1,6 +1,6 @@
 """How a mail set out, by its lowest Received headers.
 
-The higher ones are left alone. The user's own programs add them, so a mail has more when it is
+The higher ones make no habit. The user's own programs add them, so a mail has more when it is
 learned from a folder than when it is judged on its way in.
 """
 

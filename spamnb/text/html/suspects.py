@@ -68,7 +68,7 @@ def suspects_by_own_style(tree: LexborHTMLParser, budget: Budget) -> list[Lexbor
     styles += [node.attrs["style"] or "" for node in styled]
     summaries = map(summary_of, styles)
     own = [(node, summary) for node, summary in zip(nodes, summaries, strict=True) if summary]
-    found = [node for node, summary in own if summary.may_hide and holds_text(node, budget)]
+    found = [node for node, (may_hide, _, _) in own if may_hide and holds_text(node, budget)]
     return found + lost_in_their_ground(own, budget)
 
 
@@ -86,17 +86,17 @@ def lost_in_their_ground(own: list[tuple[LexborNode, Summary]], budget: Budget) 
         return []
     colors, swallowing = map(set, zip(*clashes, strict=True))
     swallowing = {ground for ground in swallowing if not blends(ground, WHITE)}
-    ground_of = {node.mem_id: summary.ground for node, summary in own if summary.ground}
+    ground_of = {node.mem_id: ground for node, (_, _, ground) in own if ground}
     found = []
-    for node, summary in own:
-        if (color := summary.color) in colors:
+    for node, (_, color, ground) in own:
+        if color in colors:
             above: LexborNode | None = node
             while above and above.mem_id not in ground_of:
                 above = above.parent
                 budget.spend(1)
             if blends(color, ground_of[above.mem_id] if above else WHITE):
                 found.append(node)
-        elif not color and summary.ground in swallowing:  # it may inherit a colour
+        elif ground in swallowing and not color:  # it may inherit a colour, if nothing sets another
             budget.spend(4 * budget.walk)
             if not node.css_first(SETS_COLOR):
                 found.append(node)
